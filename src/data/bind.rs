@@ -1,0 +1,119 @@
+//! Checking a table against a model's columns, once, so that batches need no checks.
+
+use super::IMAGE_WIDTH;
+use super::cells::{Cells, Found};
+use super::columns::Kind;
+use super::dataset::{Band, Dataset};
+use super::matching::Sources;
+use super::rows::{Rows, Span};
+use super::schema::{Block, Schema};
+use crate::Result;
+
+/// The most standard deviations from the mean whose square, summed over units, fits an `f32`.
+const MAX_DEVIATIONS: f64 = 1e15;
+
+impl Schema {
+    /// Finds the model's columns in `data` and checks every cell against the model's kinds.
+    ///
+    /// Columns match by name where both have one, in any order, and otherwise by position. Extra
+    /// named columns are ignored, and a target that is absent counts as missing. A category that
+    /// the model has not seen is an error in a target, and counts as missing elsewhere.
+    pub fn bind(&self, data: &Dataset) -> Result<Rows> {
+        let sources = Sources::find(self.record(), &data.columns)?;
+        let holds_probabilities = self.finds_probabilities(data, &sources);
+        let mut rows = Rows::new(self, data);
+        for block in self.blocks() {
+            for (columns, source) in sources.stretches(block.columns.clone()) {
+                let Some(source) = source else {
+                    rows.absent.push(block.slice(columns.start, columns.len()).units());
+                    continue;
+                };
+                for band in data.bands(source..source + columns.len()) {
+                    let mut block =
+                        block.slice(columns.start + band.first - source, band.cells.width());
+                    match (&block.kind, &band.kind) {
+                        (Kind::Binary, Kind::Intensity { .. }) => block.kind = band.kind.clone(),
+                        (Kind::Intensity { .. }, _) if holds_probabilities => {
+                            block.kind = Kind::Binary;
+                        }
+                        _ => {}
+                    }
+                    rows.add(block, &band)?;
+                }
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Whether `data` has probabilities where the model has intensities. A few raw intensities can
+    /// be 0 or 1 by chance, so this takes a whole image of them, or data that was binarised.
+    fn finds_probabilities(&self, data: &Dataset, sources: &Sources) -> bool {
+        let is_intensity = |block: &&Block| matches!(block.kind, Kind::Intensity { .. });
+        let blocks = self.blocks().iter().filter(is_intensity);
+        let mut width = 0;
+        for (columns, source) in blocks.flat_map(|block| sources.stretches(block.columns.clone())) {
+            let Some(source) = source else { continue };
+            let mut runs = data.columns.runs(source..source + columns.len());
+            if runs.any(|(_, column)| column.kind != Kind::Binary) {
+                return false;
+            }
+            width += columns.len();
+        }
+        data.binarised || width >= IMAGE_WIDTH
+    }
+}
+
+impl Rows {
+    /// Adds `band` as the source of the units of `block`.
+    fn add(&mut self, block: Block, band: &Band) -> Result<()> {
+        let (data, len) = (&self.data, self.data.len());
+        let mut cells = data.conform(band, &block.kind, |found| {
+            let excused = !block.is_target && block.kind.categories().is_some();
+            if excused {
+                self.unseen.resize(len, 0);
+                self.unseen[found.row] += 1;
+                if data.weight(found.row) > 0.0 {
+                    self.first_unseen.get_or_insert((band.first, found));
+                }
+            }
+            excused
+        })?;
+        let gap = cells.find(f64::is_nan);
+        if let Some(Found { row: first, .. }) = gap {
+            self.incomplete.resize(len, false);
+            for row in first..len {
+                self.incomplete[row] |= cells.any(row, |_, value| value.is_nan());
+            }
+        }
+        match block.kind {
+            Kind::Binary | Kind::Intensity { .. } => {
+                let max = block.kind.full_scale();
+                if let Some(found) = cells.find(|value| (value > 0.0) & (value < max)) {
+                    self.first_fraction.get_or_insert((band.first, found));
+                    self.all_bits = false;
+                } else if max == 1.0 && gap.is_none() && !cells.is_bits() && !cells.is_sparse() {
+                    // Bits that shared a store with wider columns make faster batches when packed.
+                    cells = cells.map_values(|value| value);
+                }
+            }
+            Kind::Real => {
+                self.all_bits = false;
+                self.check_reach(&block, band, &cells)?;
+            }
+            Kind::Categorical(_) => {}
+        }
+        self.spans.push(Span { block, source: band.first, cells, has_gaps: gap.is_some() });
+        Ok(())
+    }
+
+    fn check_reach(&self, block: &Block, band: &Band, cells: &Cells) -> Result<()> {
+        let scalings = self.schema.scalings(block);
+        let is_far = |i: usize, value: f64| {
+            (value != 0.0)
+                & ((value - scalings[i].shift).abs() > MAX_DEVIATIONS * scalings[i].scale)
+        };
+        let cause = "is too far from the training data for a Gaussian unit: check its scale";
+        let far = cells.find_by_column(is_far);
+        far.map_or(Ok(()), |found| Err(self.data.refuse(band.first, found, cause)))
+    }
+}

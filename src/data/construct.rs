@@ -1,0 +1,224 @@
+//! Data sets from numbers in memory.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use nalgebra::{Dim, Matrix, RawStorage};
+
+use super::cells::Cells;
+use super::columns::{Columns, Kind};
+use super::store::{Store, Values, is_bit};
+use super::{Dataset, IMAGE_WIDTH, MAX_WIDTH};
+use crate::compute::{Batch, pack_row, parallel_chunks};
+use crate::{Error, Result};
+
+/// A type that a cell can be given in. NaN is a missing cell.
+pub trait Number: Copy + Into<f64> {
+    /// The same slice, if this type is `f32`.
+    #[doc(hidden)]
+    fn as_singles(_cells: &[Self]) -> Option<&[f32]> {
+        None
+    }
+}
+
+impl Number for f32 {
+    fn as_singles(cells: &[Self]) -> Option<&[f32]> {
+        Some(cells)
+    }
+}
+impl Number for f64 {}
+impl Number for i32 {}
+impl Number for u32 {}
+impl Number for u8 {}
+impl Number for bool {}
+
+/// Each constructor infers the columns' kinds. A column of only 0 and 1 is binary and any other is
+/// real, unless the whole table looks like grey images: at least 16 columns, all cells from 0 to 1,
+/// and at least a tenth of them exactly 0 or 1. Then all columns are binary, holding probabilities.
+impl Dataset {
+    /// Rows of `width` cells, one after another, as NumPy and ndarray store them.
+    ///
+    /// ```
+    /// let data = beliefnet::data::Dataset::from_slice(&[0.0, 1.0, 1.0, 1.0, 0.0, 0.0], 3)?;
+    /// assert_eq!((data.len(), data.width()), (2, 3));
+    /// # Ok::<(), beliefnet::Error>(())
+    /// ```
+    pub fn from_slice<T: Number>(cells: &[T], width: usize) -> Result<Self> {
+        check_width(width)?;
+        if !cells.len().is_multiple_of(width) {
+            let (expected, found) = (format!("a multiple of {width}"), cells.len().to_string());
+            return Err(Error::Shape { what: "number of cells".to_owned(), expected, found });
+        }
+        match T::as_singles(cells) {
+            Some(cells) => Self::from_store(store_singles(cells, width)),
+            None => Self::from_row_iter(cells.chunks(width)),
+        }
+    }
+
+    /// A matrix with one sample in each row.
+    pub fn from_rows<T: Number, R: Dim, C: Dim, S: RawStorage<T, R, C>>(
+        matrix: &Matrix<T, R, C, S>,
+    ) -> Result<Self> {
+        Self::from_fn(matrix.nrows(), matrix.ncols(), |row, i| matrix[(row, i)].into())
+    }
+
+    /// A matrix with one sample in each column.
+    pub fn from_columns<T: Number, R: Dim, C: Dim, S: RawStorage<T, R, C>>(
+        matrix: &Matrix<T, R, C, S>,
+    ) -> Result<Self> {
+        Self::from_fn(matrix.ncols(), matrix.nrows(), |row, i| matrix[(i, row)].into())
+    }
+
+    /// Rows of equal length, such as arrays or vectors.
+    pub fn from_row_iter<T: Number>(
+        rows: impl IntoIterator<Item = impl AsRef<[T]>>,
+    ) -> Result<Self> {
+        let mut rows = rows.into_iter().peekable();
+        let width = rows.peek().ok_or(Error::Empty("the data set"))?.as_ref().len();
+        let (mut store, mut cells) = (Store::dense(width), Vec::new());
+        for row in rows {
+            let what = format_args!("length of row {}", store.rows + 1);
+            Error::check_shape(what, width, row.as_ref().len())?;
+            cells.clear();
+            cells.extend(row.as_ref().iter().map(|&cell| cell.into()));
+            store.push(&cells);
+        }
+        Self::from_store(store)
+    }
+
+    /// Sparse binary rows, each a list of the indices of its ones. They are never made dense.
+    ///
+    /// ```
+    /// let baskets = beliefnet::data::Dataset::from_ones([vec![3, 49_999], vec![7]], 50_000)?;
+    /// assert_eq!(baskets.cell(1, 7)?, beliefnet::data::Cell::Number(1.0));
+    /// # Ok::<(), beliefnet::Error>(())
+    /// ```
+    pub fn from_ones(
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = usize>>,
+        width: usize,
+    ) -> Result<Self> {
+        let rows = rows.into_iter().map(|row| row.into_iter().map(|index| (index, 1.0)));
+        Self::from_sparse(rows, width)
+    }
+
+    /// Sparse rows, each a list of `(index, value)` in any order. Cells that are not listed are 0.
+    pub fn from_sparse<T: Number>(
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = (usize, T)>>,
+        width: usize,
+    ) -> Result<Self> {
+        check_width(width)?;
+        let (mut store, mut entries) = (Store::sparse(width), Vec::<(usize, f64)>::new());
+        for row in rows {
+            entries.extend(row.into_iter().map(|(index, value)| (index, value.into())));
+            entries.sort_by_key(|&(index, _)| index);
+            let refuse = |(index, value): (usize, f64), cause| Error::Cell {
+                row: store.rows + 1,
+                column: format!("index {index}"),
+                value: value.to_string(),
+                cause,
+            };
+            if let Some(&entry) = entries.last().filter(|&&(index, _)| index >= width) {
+                return Err(refuse(
+                    entry,
+                    format!("is outside the {width} columns, counted from 0"),
+                ));
+            }
+            if let Some(pair) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+                return Err(refuse(pair[1], "is the second entry for this cell".to_owned()));
+            }
+            store.push_entries(entries.drain(..).map(|(index, value)| (index as u32, value)));
+        }
+        Self::from_store(store)
+    }
+
+    /// The states of a batch, such as a layer's features.
+    pub fn from_batch(batch: &Batch) -> Result<Self> {
+        Self::from_row_iter((0..batch.rows()).map(|row| {
+            let mut cells = vec![0.0; batch.width()];
+            batch.read_row(row, &mut cells);
+            cells
+        }))
+    }
+
+    pub(super) fn from_fn(
+        rows: usize,
+        width: usize,
+        cell: impl Fn(usize, usize) -> f64,
+    ) -> Result<Self> {
+        check_width(width)?;
+        let (mut store, mut cells) = (Store::dense(width), vec![0.0; width]);
+        for row in 0..rows {
+            cells.iter_mut().enumerate().for_each(|(i, value)| *value = cell(row, i));
+            store.push(&cells);
+        }
+        Self::from_store(store)
+    }
+
+    pub(super) fn from_store(store: Store) -> Result<Self> {
+        check_width(store.width)?;
+        if store.rows == 0 {
+            return Err(Error::Empty("the data set"));
+        }
+        let cells = Cells::from(store);
+        let infinite = cells.find(f64::is_infinite);
+        let data = Self::new(infer_columns(&cells), [cells]);
+        infinite.map_or(Ok(()), |found| Err(data.refuse(0, found, INFINITE)))?;
+        Ok(data)
+    }
+}
+
+pub(super) const INFINITE: &str = "is not finite: sigmoid units need values scaled to 0..1, \
+    Gaussian units need finite ones, and a missing cell is NaN";
+
+pub(super) fn check_width(width: usize) -> Result<()> {
+    if width == 0 {
+        return Err(Error::Empty("the list of columns"));
+    }
+    Error::check_limit("the number of columns", width as u64, MAX_WIDTH)
+}
+
+/// Packs `cells` into bits if they all are bits, and copies them if not.
+fn store_singles(cells: &[f32], width: usize) -> Store {
+    const CELLS_PER_TASK: usize = 1 << 17;
+    let (rows, stride) = (cells.len() / width, width.div_ceil(32));
+    let task_rows = CELLS_PER_TASK.div_ceil(width);
+    let (mut words, binary) = (vec![0; rows * stride], AtomicBool::new(true));
+    parallel_chunks(&mut words, task_rows * stride, |task, words| {
+        let mut rows =
+            cells[task * task_rows * width..].chunks(width).zip(words.chunks_mut(stride));
+        if binary.load(Ordering::Relaxed) && !rows.all(|(row, words)| pack_row(row, words)) {
+            binary.store(false, Ordering::Relaxed);
+        }
+    });
+    let values =
+        if binary.into_inner() { Values::Bits(words) } else { Values::Singles(cells.to_vec()) };
+    Store { rows, width, values }
+}
+
+fn infer_columns(cells: &Cells) -> Columns {
+    if cells.is_bits() || looks_like_images(cells) {
+        return Columns::uniform(Kind::Binary, cells.width());
+    }
+    let mut real = vec![false; cells.width()];
+    for row in 0..cells.store.rows {
+        cells.visit(row, |i, value| real[i] |= !is_bit(value) & !value.is_nan());
+        // Most tables of measurements are settled after a few rows.
+        if row.is_power_of_two() && !real.contains(&false) {
+            break;
+        }
+    }
+    real.into_iter().map(|real| if real { Kind::Real } else { Kind::Binary }.into()).collect()
+}
+
+fn looks_like_images(cells: &Cells) -> bool {
+    if cells.width() < IMAGE_WIDTH || cells.find_outside(1.0).is_some() {
+        return false;
+    }
+    let (mut grey, mut missing) = (0, 0);
+    for row in 0..cells.store.rows {
+        cells.visit(row, |_, value| {
+            grey += usize::from((value > 0.0) & (value < 1.0));
+            missing += usize::from(value.is_nan());
+        });
+    }
+    10 * grey <= 9 * (cells.store.rows * cells.width() - missing)
+}

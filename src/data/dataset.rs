@@ -1,0 +1,266 @@
+//! The table type: how it is put together and how to look at it.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+
+use super::cells::{Cells, Found};
+use super::columns::{Column, ColumnRef, Columns, Kind};
+use crate::{Error, Result};
+
+/// A table with one sample in each row, in the user's own terms: neither scaled nor one-hot encoded.
+///
+/// Cells may be missing and rows may have weights. A clone shares the cells, and binary data is
+/// held at one bit a cell.
+///
+/// ```
+/// use beliefnet::data::{Cell, Dataset, Kind};
+///
+/// let data = Dataset::from_slice(&[1.0, 36.6, 0.0, f64::NAN], 2)?
+///     .with_names(["smoker", "temperature"])?
+///     .with_labels("ward", ["east", "west"])?;
+/// assert_eq!(data.column("smoker")?.kind(), &Kind::Binary);
+/// assert_eq!(data.cell(1, "temperature")?, Cell::Missing);
+/// assert_eq!(data.cell(1, "ward")?, Cell::Text("west"));
+/// # Ok::<(), beliefnet::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Dataset {
+    pub(super) columns: Arc<Columns>,
+    pub(super) parts: Arc<[Part]>,
+    pub(super) weights: Option<Arc<[f32]>>,
+    /// Whether its binary columns are known to be bits, and not dim intensities that look like bits.
+    pub(super) binarised: bool,
+}
+
+/// Cells that sit side by side with others, so that a label does not widen the pixels next to it.
+#[derive(Clone)]
+pub(super) struct Part {
+    /// The table's index of the first column.
+    pub first: usize,
+    pub cells: Cells,
+}
+
+/// Neighbouring columns of one kind. A categorical cell holds the index of its category.
+#[derive(Clone)]
+pub(super) struct Band {
+    /// The table's index of the first column.
+    pub first: usize,
+    pub kind: Kind,
+    pub cells: Cells,
+}
+
+/// The contents of one cell. It prints as it would in a CSV file, before any quoting.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cell<'a> {
+    /// Nothing was observed.
+    Missing,
+    /// A number, which includes 0 and 1 in a binary column.
+    Number(f64),
+    /// A category.
+    Text(&'a str),
+}
+
+impl<'a> Cell<'a> {
+    pub(super) fn new(kind: &'a Kind, value: f64) -> Self {
+        match kind.categories() {
+            _ if value.is_nan() => Self::Missing,
+            Some(categories) => Self::Text(&categories[value as usize]),
+            None => Self::Number(value),
+        }
+    }
+}
+
+impl fmt::Display for Cell<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Missing => f.write_str("NA"),
+            Self::Number(x) if x == 0.0 || (1e-5..1e16).contains(&x.abs()) => x.fmt(f),
+            Self::Number(x) => write!(f, "{x:e}"),
+            Self::Text(text) => f.write_str(text),
+        }
+    }
+}
+
+impl Dataset {
+    /// The number of rows, which is never 0.
+    #[expect(clippy::len_without_is_empty, reason = "an empty data set is refused")]
+    pub fn len(&self) -> usize {
+        self.parts[0].cells.store.rows
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// The name and kind of each column.
+    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter()
+    }
+
+    /// The name and kind of one column.
+    pub fn column(&self, column: impl Into<ColumnRef>) -> Result<&Column> {
+        Ok(self.columns.get(self.columns.index_of(&column.into())?))
+    }
+
+    /// The weight of each row, if they were given.
+    pub fn weights(&self) -> Option<&[f32]> {
+        self.weights.as_deref()
+    }
+
+    /// One cell. Rows are counted from 0.
+    pub fn cell(&self, row: usize, column: impl Into<ColumnRef>) -> Result<Cell<'_>> {
+        self.check_row(row)?;
+        Ok(self.cell_at(row, self.columns.index_of(&column.into())?))
+    }
+
+    /// The cells of one column, from the first row to the last.
+    pub fn cells(&self, column: impl Into<ColumnRef>) -> Result<impl Iterator<Item = Cell<'_>>> {
+        let column = self.columns.index_of(&column.into())?;
+        Ok((0..self.len()).map(move |row| self.cell_at(row, column)))
+    }
+
+    /// A matrix with one sample in each row. A category is its index, and a missing cell is NaN.
+    pub fn to_rows(&self) -> DMatrix<f64> {
+        let mut matrix = DMatrix::zeros(self.len(), self.width());
+        for row in 0..self.len() {
+            for Part { first, cells } in self.parts.iter() {
+                cells.visit(row, |i, value| matrix[(row, first + i)] = value);
+            }
+        }
+        matrix
+    }
+
+    /// A table of `parts` side by side.
+    pub(super) fn new(columns: Columns, parts: impl IntoIterator<Item = Cells>) -> Self {
+        let (mut joined, mut first) = (Vec::<Part>::with_capacity(1), 0);
+        for cells in parts {
+            let width = cells.width();
+            if !joined.last_mut().is_some_and(|last| last.cells.absorb(&cells)) {
+                joined.push(Part { first, cells });
+            }
+            first += width;
+        }
+        Self { columns: Arc::new(columns), parts: joined.into(), weights: None, binarised: false }
+    }
+
+    /// The same rows, with their weights, under other columns.
+    pub(super) fn rebuilt(&self, columns: Columns, parts: impl IntoIterator<Item = Cells>) -> Self {
+        let Self { weights, binarised, .. } = self.clone();
+        Self { weights, binarised, ..Self::new(columns, parts) }
+    }
+
+    /// The table with `bands`, which must be in order, in the place of its own. Names stay.
+    pub(super) fn replaced(&self, bands: impl IntoIterator<Item = Band>) -> Self {
+        let (mut columns, mut parts, mut done) = (Columns::default(), Vec::new(), 0);
+        for Band { first, kind, cells } in bands {
+            self.copy_columns(done..first, &mut columns, &mut parts);
+            done = first + cells.width();
+            for (range, old) in self.columns.runs(first..done) {
+                let words = old.words.clone().filter(|_| kind == Kind::Binary);
+                let column = Column { name: old.name.clone(), kind: kind.clone(), words };
+                columns.push(column, range.len());
+            }
+            parts.push(cells);
+        }
+        self.copy_columns(done..self.width(), &mut columns, &mut parts);
+        self.rebuilt(columns, parts)
+    }
+
+    /// Adds `range` of this table to the makings of another.
+    pub(super) fn copy_columns(
+        &self,
+        range: Range<usize>,
+        columns: &mut Columns,
+        parts: &mut Vec<Cells>,
+    ) {
+        for (run, column) in self.columns.runs(range.clone()) {
+            columns.push(column.clone(), run.len());
+        }
+        parts.extend(self.bands(range).map(|band| band.cells));
+    }
+
+    /// Cuts `range` into bands. Binary and real columns may share one, under the first one's kind.
+    pub(super) fn bands(&self, mut range: Range<usize>) -> impl Iterator<Item = Band> {
+        std::iter::from_fn(move || {
+            let first = range.clone().next()?;
+            let (part, kind) = (self.part(first), &self.columns.get(first).kind);
+            let limit = range.end.min(part.first + part.cells.width());
+            let runs = self.columns.runs(first..limit);
+            range.start = runs.take_while(|(_, next)| next.kind.reads_like(kind)).last()?.0.end;
+            let cells = part.cells.slice(first - part.first, range.start - first);
+            Some(Band { first, kind: kind.clone(), cells })
+        })
+    }
+
+    fn part(&self, column: usize) -> &Part {
+        &self.parts[self.parts.partition_point(|part| part.first <= column) - 1]
+    }
+
+    pub(super) fn cell_at(&self, row: usize, column: usize) -> Cell<'_> {
+        let part = self.part(column);
+        Cell::new(&self.columns.get(column).kind, part.cells.get(row, column - part.first))
+    }
+
+    pub(super) fn weight(&self, row: usize) -> f32 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    pub(super) fn check_row(&self, row: usize) -> Result<()> {
+        if row < self.len() {
+            return Ok(());
+        }
+        let cause = format!("must be below the number of rows, {}, but is {row}", self.len());
+        Err(Error::Setting { name: "a row index", cause })
+    }
+
+    /// The error for a cell that was found in the columns from `first` on.
+    pub(super) fn refuse(&self, first: usize, found: Found, cause: impl ToString) -> Error {
+        let value = match self.cell_at(found.row, first + found.column) {
+            Cell::Text(text) => format!("{text:?}"),
+            other => other.to_string(),
+        };
+        let column = self.columns.label(first + found.column);
+        Error::Cell { row: found.row + 1, column, value, cause: cause.to_string() }
+    }
+}
+
+/// Equal columns, cells and weights, however they are stored.
+impl PartialEq for Dataset {
+    fn eq(&self, other: &Self) -> bool {
+        let same_row =
+            |row| (0..self.width()).all(|at| self.cell_at(row, at) == other.cell_at(row, at));
+        (self.len(), &self.columns, &self.weights) == (other.len(), &other.columns, &other.weights)
+            && (0..self.len()).all(same_row)
+    }
+}
+
+/// The size, then the kind of each column or run of columns.
+impl fmt::Display for Dataset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 40;
+        let weighted = if self.weights.is_some() { ", weighted" } else { "" };
+        write!(f, "{} × {} table{weighted}", self.len(), self.width())?;
+        for (line, (range, column)) in self.columns.runs(0..self.width()).enumerate() {
+            match (column.name(), range.len()) {
+                _ if line == SHOWN => {
+                    return write!(f, "\n  and {} more", self.width() - range.start);
+                }
+                (Some(name), _) => write!(f, "\n  {name}")?,
+                (None, 1) => write!(f, "\n  index {}", range.start)?,
+                (None, _) => write!(f, "\n  indices {range:?}")?,
+            }
+            write!(f, ": {}", column.kind)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Dataset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,31 @@
+//! Tables of data, and the mapping between their columns and a model's units.
+//!
+//! A [`Dataset`] is a table in the user's own terms. A [`Schema`] is fitted to one, stays with the
+//! model, and turns any later table into [`Rows`] of unit states, and states back into a table.
+
+mod bind;
+mod cells;
+mod columns;
+mod construct;
+mod dataset;
+pub mod datasets;
+mod decode;
+mod kinds;
+mod matching;
+mod reshape;
+mod rows;
+mod schema;
+mod statistics;
+mod store;
+mod write;
+
+pub use columns::{Column, ColumnRef, Kind};
+pub use construct::Number;
+pub use dataset::{Cell, Dataset};
+pub use rows::{Encoded, Rows};
+pub use schema::{Scaling, Schema};
+
+/// The most columns in a table, and the most units that they may become.
+const MAX_WIDTH: u64 = 1 << 24;
+/// The fewest columns that are taken for an image, which is 4 × 4 pixels.
+const IMAGE_WIDTH: usize = 16;

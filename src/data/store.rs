@@ -1,0 +1,214 @@
+//! The memory behind a table: rows of numbers in the narrowest form that holds them exactly.
+
+use std::ops::Range;
+
+/// Row-major cells. A missing cell is NaN.
+pub(super) struct Store {
+    pub rows: usize,
+    pub width: usize,
+    pub values: Values,
+}
+
+pub(super) enum Values {
+    /// Each row starts a new word, and bit `i % 32` of word `i / 32` is column `i`.
+    Bits(Vec<u32>),
+    Bytes(Vec<u8>),
+    Singles(Vec<f32>),
+    Doubles(Vec<f64>),
+    /// Row `r` is `entries[starts[r]..starts[r + 1]]`, by rising column. Other cells are 0.
+    Sparse {
+        starts: Vec<usize>,
+        entries: Vec<(u32, f64)>,
+    },
+}
+
+pub(super) fn is_bit(value: f64) -> bool {
+    (value == 0.0) | (value == 1.0)
+}
+
+fn is_byte(value: f64) -> bool {
+    f64::from(value as u8) == value
+}
+
+fn is_single(value: f64) -> bool {
+    (f64::from(value as f32) == value) | value.is_nan()
+}
+
+/// Like `Iterator::all`, without the early exit that keeps it from being vectorised.
+fn all(row: &[f64], test: impl Fn(f64) -> bool) -> bool {
+    row.iter().fold(true, |all, &value| all & test(value))
+}
+
+fn gather<T: Copy>(values: &[T], stride: usize, rows: &[usize]) -> Vec<T> {
+    let mut gathered = Vec::with_capacity(rows.len() * stride);
+    for row in rows {
+        gathered.extend_from_slice(&values[row * stride..][..stride]);
+    }
+    gathered
+}
+
+impl Store {
+    /// No rows yet. It starts as bits and widens when a row needs it.
+    pub fn dense(width: usize) -> Self {
+        Self { rows: 0, width, values: Values::Bits(Vec::new()) }
+    }
+
+    /// No rows yet, and only the cells that are not 0 will be kept.
+    pub fn sparse(width: usize) -> Self {
+        Self { rows: 0, width, values: Values::Sparse { starts: vec![0], entries: Vec::new() } }
+    }
+
+    /// Adds one row.
+    pub fn push(&mut self, row: &[f64]) {
+        match &mut self.values {
+            Values::Bits(words) if all(row, is_bit) => words.extend(
+                row.chunks(32)
+                    .map(|bits| bits.iter().rfold(0, |word, &v| word << 1 | u32::from(v != 0.0))),
+            ),
+            Values::Bytes(cells) if all(row, is_byte) => cells.extend(row.iter().map(|&v| v as u8)),
+            Values::Singles(cells) if all(row, is_single) => {
+                cells.extend(row.iter().map(|&v| v as f32));
+            }
+            Values::Doubles(cells) => cells.extend_from_slice(row),
+            Values::Sparse { .. } => return self.push_entries((0..).zip(row.iter().copied())),
+            _ => {
+                self.widen();
+                return self.push(row);
+            }
+        }
+        self.rows += 1;
+    }
+
+    /// Adds one row to a sparse store, from its cells by rising column.
+    pub fn push_entries(&mut self, row: impl IntoIterator<Item = (u32, f64)>) {
+        if let Values::Sparse { starts, entries } = &mut self.values {
+            entries.extend(row.into_iter().filter(|&(_, value)| value != 0.0));
+            starts.push(entries.len());
+            self.rows += 1;
+        }
+    }
+
+    /// Adds all the rows of `other`.
+    pub fn append(&mut self, other: &Self) {
+        match (&mut self.values, &other.values) {
+            (Values::Bits(these), Values::Bits(those)) => these.extend_from_slice(those),
+            (Values::Bytes(these), Values::Bytes(those)) => these.extend_from_slice(those),
+            (Values::Singles(these), Values::Singles(those)) => these.extend_from_slice(those),
+            (Values::Doubles(these), Values::Doubles(those)) => these.extend_from_slice(those),
+            _ => {
+                let mut cells = vec![0.0; self.width];
+                for row in 0..other.rows {
+                    other.update(row, 0, &mut cells, |cell, _, value| *cell = value);
+                    self.push(&cells);
+                }
+                return;
+            }
+        }
+        self.rows += other.rows;
+    }
+
+    fn widen(&mut self) {
+        let values = match self.values {
+            Values::Bits(_) => Values::Bytes(Vec::new()),
+            Values::Bytes(_) => Values::Singles(Vec::new()),
+            _ => Values::Doubles(Vec::new()),
+        };
+        let narrow = std::mem::replace(self, Self { rows: 0, width: self.width, values });
+        self.append(&narrow);
+    }
+
+    /// A copy of the given rows.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let width = self.width;
+        let values = match &self.values {
+            Values::Bits(words) => Values::Bits(gather(words, width.div_ceil(32), rows)),
+            Values::Bytes(cells) => Values::Bytes(gather(cells, width, rows)),
+            Values::Singles(cells) => Values::Singles(gather(cells, width, rows)),
+            Values::Doubles(cells) => Values::Doubles(gather(cells, width, rows)),
+            Values::Sparse { starts, entries } => {
+                let mut selected = Self::sparse(width);
+                for &row in rows {
+                    selected.push_entries(entries[starts[row]..starts[row + 1]].iter().copied());
+                }
+                return selected;
+            }
+        };
+        Self { rows: rows.len(), width, values }
+    }
+
+    /// Calls `change(&mut out[i], i, cell)` for the cells of `row` from column `first` on.
+    #[inline]
+    pub fn update<T>(
+        &self,
+        row: usize,
+        first: usize,
+        out: &mut [T],
+        mut change: impl FnMut(&mut T, usize, f64),
+    ) {
+        #[inline]
+        fn each<T, V: Copy + Into<f64>>(
+            out: &mut [T],
+            cells: &[V],
+            mut change: impl FnMut(&mut T, usize, f64),
+        ) {
+            for (i, (out, &cell)) in out.iter_mut().zip(cells).enumerate() {
+                change(out, i, cell.into());
+            }
+        }
+        let start = row * self.width + first;
+        match &self.values {
+            Values::Bytes(cells) => each(out, &cells[start..], change),
+            Values::Singles(cells) => each(out, &cells[start..], change),
+            Values::Doubles(cells) => each(out, &cells[start..], change),
+            Values::Bits(_) | Values::Sparse { .. } => {
+                let mut next = 0;
+                self.visit(row, first..first + out.len(), |at, value| {
+                    (next..at).for_each(|i| change(&mut out[i], i, 0.0));
+                    change(&mut out[at], at, value);
+                    next = at + 1;
+                });
+                (next..out.len()).for_each(|i| change(&mut out[i], i, 0.0));
+            }
+        }
+    }
+
+    /// Calls `see(i, cell)` for the `i`th of `columns`, in order. It may leave out cells that are 0.
+    #[inline]
+    pub fn visit(&self, row: usize, columns: Range<usize>, mut see: impl FnMut(usize, f64)) {
+        #[inline]
+        fn each<V: Copy + Into<f64>>(cells: &[V], mut see: impl FnMut(usize, f64)) {
+            cells.iter().enumerate().for_each(|(i, &cell)| see(i, cell.into()));
+        }
+        let dense = row * self.width + columns.start..row * self.width + columns.end;
+        match &self.values {
+            Values::Bytes(cells) => each(&cells[dense], see),
+            Values::Singles(cells) => each(&cells[dense], see),
+            Values::Doubles(cells) => each(&cells[dense], see),
+            Values::Bits(words) => {
+                let words = &words[row * self.width.div_ceil(32)..];
+                for at in (0..columns.len()).step_by(32) {
+                    let mut word = bits_at(words, columns.start + at, columns.len() - at);
+                    while word != 0 {
+                        see(at + word.trailing_zeros() as usize, 1.0);
+                        word &= word - 1;
+                    }
+                }
+            }
+            Values::Sparse { starts, entries } => {
+                let entries = &entries[starts[row]..starts[row + 1]];
+                let before = |end| entries.partition_point(|&(column, _)| (column as usize) < end);
+                for &(column, value) in &entries[before(columns.start)..before(columns.end)] {
+                    see(column as usize - columns.start, value);
+                }
+            }
+        }
+    }
+}
+
+/// Up to 32 of the `count` bits that begin at bit `first`.
+#[inline]
+pub(super) fn bits_at(words: &[u32], first: usize, count: usize) -> u32 {
+    let high = words.get(first / 32 + 1).copied().unwrap_or(0);
+    let pair = u64::from(high) << 32 | u64::from(words[first / 32]);
+    ((pair >> (first % 32)) & ((1 << count.min(32)) - 1)) as u32
+}

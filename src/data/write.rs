@@ -1,0 +1,80 @@
+//! Writing a table as CSV.
+
+use std::io::{self, BufWriter, Write};
+
+use super::columns::Column;
+use super::dataset::{Cell, Dataset};
+use super::kinds::value_of;
+use super::store::is_bit;
+
+impl Dataset {
+    /// Writes comma-separated text, with a header if any column has a name. A missing cell is `NA`.
+    ///
+    /// Text that a spreadsheet would run as a formula, or that would be read back as missing, gets
+    /// a leading apostrophe, which this crate's reader takes off again.
+    ///
+    /// ```
+    /// let data = beliefnet::data::Dataset::from_slice(&[-1.5, f64::NAN], 1)?;
+    /// let mut text = Vec::new();
+    /// data.with_names(["x"])?.with_labels("note", ["a, b", "=1+1"])?.write_csv(&mut text)?;
+    /// assert_eq!(text, b"x,note\n-1.5,\"a, b\"\nNA,'=1+1\n");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn write_csv(&self, writer: impl Write) -> io::Result<()> {
+        let mut out = BufWriter::new(writer);
+        if self.columns.names().next().is_some() {
+            let names = self.columns().map(|column| column.name().unwrap_or_default());
+            write_line(&mut out, names.map(Cell::Text))?;
+        }
+        let mut values = vec![0.0; self.width()];
+        for row in 0..self.len() {
+            for part in self.parts.iter() {
+                part.cells.read(row, &mut values[part.first..], |_, value| value);
+            }
+            let cells = self.columns().zip(&values);
+            write_line(&mut out, cells.map(|(c, &value)| c.spell(Cell::new(&c.kind, value))))?;
+        }
+        out.flush()
+    }
+}
+
+impl Column {
+    /// A cell as its user wrote it, which for a bit may be `TRUE` or `false`.
+    pub(super) fn spell<'a>(&'a self, cell: Cell<'a>) -> Cell<'a> {
+        match (cell, &self.words) {
+            (Cell::Number(bit), Some(words)) if is_bit(bit) => Cell::Text(&words[bit as usize]),
+            _ => cell,
+        }
+    }
+}
+
+fn write_line<'a>(out: &mut impl Write, cells: impl Iterator<Item = Cell<'a>>) -> io::Result<()> {
+    for (i, cell) in cells.enumerate() {
+        out.write_all(if i == 0 { b"" } else { b"," })?;
+        let Cell::Text(text) = cell else {
+            write!(out, "{cell}")?;
+            continue;
+        };
+        let guard = if needs_guard(text) { "'" } else { "" };
+        // Spaces and the other delimiters are quoted too, so that a reader cannot split on them.
+        if text.contains([',', '"', '\n', '\r', ';', '\t', '|', ' ', '#']) {
+            write!(out, "\"{guard}{}\"", text.replace('"', "\"\""))?;
+        } else {
+            write!(out, "{guard}{text}")?;
+        }
+    }
+    out.write_all(b"\n")
+}
+
+/// Whether `text` is written after an apostrophe. Text that already looks guarded is guarded again.
+pub(super) fn needs_guard(text: &str) -> bool {
+    let bare = text.trim_start_matches('\'');
+    let is_formula = bare.trim_start().starts_with(['=', '+', '-', '@']);
+    is_formula && bare.len() > 1 && value_of(bare).is_none() || !bare.is_empty() && is_gap(bare)
+}
+
+/// Whether `text` is one of the ways in which files mark a missing cell.
+pub(super) fn is_gap(text: &str) -> bool {
+    matches!(text, "" | "?" | "NA" | "null" | "NULL" | "<NA>" | "#N/A")
+        || ["n/a", "nan", "-nan"].iter().any(|gap| text.eq_ignore_ascii_case(gap))
+}
