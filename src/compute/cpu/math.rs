@@ -1,0 +1,70 @@
+//! Elementary functions and random draws, on vectors.
+
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i32x16, u32x16};
+
+use super::simd::{Vector, lane_numbers, splat};
+
+/// Horner's rule, from the highest power down.
+#[inline(always)]
+fn polynomial<S: Simd, const N: usize>(x: Vector<S>, coefficients: [f32; N]) -> Vector<S> {
+    let mut sum = splat(x.simd, coefficients[0]);
+    for &coefficient in &coefficients[1..] {
+        sum = sum.mul_add(x, coefficient);
+    }
+    sum
+}
+
+/// eˣ. It saturates at e^±60, which keeps later products clear of slow subnormal numbers.
+#[inline(always)]
+pub fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
+    // Adding this rounds to an integer and leaves it in the low bits.
+    const ROUND: f32 = 12_582_912.0;
+    const LN_2_HIGH: f32 = 355.0 / 512.0;
+    const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
+    let x = x.max(-60.0).min(60.0);
+    let rounded = x.mul_add(LOG2_E, ROUND);
+    let power = rounded - ROUND;
+    let rest = power.mul_add(-LN_2_LOW, power.mul_add(-LN_2_HIGH, x));
+    let series = polynomial(rest, [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]);
+    Vector::from_bits(series.to_bits() + (rounded.to_bits() << 23))
+}
+
+/// ln x, for positive normal x.
+#[inline(always)]
+pub fn ln<S: Simd>(x: Vector<S>) -> Vector<S> {
+    let bits: i32x16<S> = x.bitcast();
+    let power = (bits - FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+    let mantissa: Vector<S> = (bits - (power << 23)).bitcast();
+    let s = (mantissa - 1.0) / (mantissa + 1.0);
+    let series = s * polynomial(s * s, [2.0 / 9.0, 2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0, 2.0]);
+    power.to_float::<Vector<S>>().mul_add(LN_2, series)
+}
+
+#[inline(always)]
+pub fn sigmoid<S: Simd>(x: Vector<S>) -> Vector<S> {
+    splat(x.simd, 1.0) / (exp(-x) + 1.0)
+}
+
+/// Uniform draws from (0, 1) for the units from `column` on, in the row that `seed` belongs to.
+#[inline(always)]
+pub fn uniform<S: Simd>(simd: S, seed: u64, column: usize) -> Vector<S> {
+    let mut x: u32x16<S> =
+        (lane_numbers(simd) + (column as u32).wrapping_add(seed as u32)) * 0x9e37_79b1;
+    x = ((x ^ (x >> 16)) + (seed >> 32) as u32) * 0x85eb_ca6b;
+    x = (x ^ (x >> 13)) * 0xc2b2_ae35;
+    // 23 bits and a half: never 0 and never 1.
+    let top = (x ^ (x >> 16)) >> 9;
+    Vector::from_bits(top | 1f32.to_bits()) - (1.0 - f32::EPSILON / 2.0)
+}
+
+/// Standard normal draws, by the Box–Muller transform.
+#[inline(always)]
+pub fn normal<S: Simd>(simd: S, seed: u64, column: usize) -> Vector<S> {
+    let radius = (ln(uniform(simd, seed, column)) * -2.0).sqrt();
+    let angle = (uniform(simd, !seed.rotate_left(32), column) - 0.5) * PI;
+    let sine = [-1.0 / 39_916_800.0, 1.0 / 362_880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0];
+    radius * angle * polynomial(angle * angle, sine)
+}

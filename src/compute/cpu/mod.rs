@@ -1,0 +1,25 @@
+//! The CPU back end.
+
+#[macro_use]
+mod simd;
+
+mod bits;
+mod buffer;
+mod elementwise;
+mod families;
+mod field;
+mod kernels;
+mod math;
+mod product;
+mod tensor;
+mod threads;
+mod update;
+
+pub(crate) use bits::{Bits, pack_row};
+pub(crate) use elementwise::{autovectorise, column_sums, row_sums, zip};
+pub(crate) use families::{Mixed, Reduction};
+pub(crate) use field::Field;
+pub use simd::instruction_set;
+pub(crate) use tensor::Tensor;
+pub(crate) use threads::parallel_chunks;
+pub(crate) use update::{Centring, Memory, Sum, Update};

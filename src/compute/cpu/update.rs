@@ -1,0 +1,350 @@
+//! Sums of outer products, and the update that applies one while each tile is in cache.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use fearless_simd::mask32x16;
+use fearless_simd::prelude::*;
+
+use super::buffer::Buffer;
+use super::elementwise::{cell_vector, column_sums, zip};
+use super::field::TileOut;
+use super::product::{Input, TILE_WIDTH, Tile, Weights, panel_vectors};
+use super::simd::{LANES, Line, keep, splat};
+use super::tensor::Tensor;
+use super::threads::{Disjoint, parallel, share, threads_for};
+use crate::compute::batch::Batch;
+
+/// Outer products that are kept as factors. More than this are multiplied out.
+const MOST_TERMS: usize = 2;
+/// Rows that the optimiser gets at once.
+const CHUNK: usize = 16;
+/// A parameter beyond this has diverged: the data are standardised, and fields saturate far lower.
+const LARGEST: f32 = 1e6;
+
+/// A matrix held as a dense part plus Σ leftᵀ × right.
+#[derive(Clone)]
+pub struct Sum {
+    rows: usize,
+    width: usize,
+    dense: Option<Batch>,
+    /// Each left factor is already transposed.
+    terms: [Option<(Batch, Tensor)>; MOST_TERMS],
+}
+
+impl Sum {
+    pub fn new(rows: usize, width: usize) -> Self {
+        Self { rows, width, dense: None, terms: Default::default() }
+    }
+
+    pub fn shape(&self) -> (usize, usize) {
+        (self.rows, self.width)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.dense.is_none() && self.terms[0].is_none()
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::new(self.rows, self.width);
+    }
+
+    pub fn add(&mut self, matrix: Batch) {
+        assert_eq!((matrix.rows(), matrix.width()), self.shape(), "a gradient has the wrong shape");
+        self.dense = Some(match &self.dense {
+            Some(dense) => zip([dense, &matrix], |_, [a, b]| a + b),
+            None => matrix.into_dense().into(),
+        });
+    }
+
+    pub fn add_outer(&mut self, left: &Batch, right: Batch) {
+        assert_eq!((left.width(), right.width()), self.shape(), "a gradient has the wrong shape");
+        assert_eq!(left.rows(), right.rows(), "an outer product's factors differ in rows");
+        if self.terms[MOST_TERMS - 1].is_some() {
+            self.expand();
+        }
+        let free = self.terms.iter_mut().find(|term| term.is_none()).expect("expanded above");
+        *free = Some((left.transposed(), right.into_dense()));
+    }
+
+    /// Multiplies the factors out.
+    pub fn expand(&mut self) -> &mut Batch {
+        if self.terms[0].is_some() || self.dense.is_none() {
+            let mut out = Tensor::dirty(self.rows, self.width);
+            let (pitch, lines) = (out.pitch(), Disjoint::new(&mut out.lines));
+            self.tiles(&self.plan(), &|tile, _, sums| {
+                let mut out = TileOut { lines: &lines, pitch, tile };
+                for (row, sums) in tile.rows.clone().zip(sums.chunks_exact(tile.vectors.len())) {
+                    out.row(row).copy_from_slice(sums);
+                }
+            });
+            self.clear();
+            self.dense = Some(out.into());
+        }
+        self.dense.as_mut().expect("set above")
+    }
+
+    fn plan(&self) -> Plan<'_> {
+        let inputs =
+            self.terms.each_ref().map(|term| term.as_ref().map(|(left, _)| Input::new(left)));
+        let tall = inputs.iter().flatten().any(Input::is_tabled);
+        let bands = self.rows.div_ceil(if tall { 256 } else { 64 });
+        Plan { inputs, bands, panels: panels(self.width) }
+    }
+
+    /// Gives `finish` each tile, its band and panel, and its values.
+    fn tiles(&self, plan: &Plan, finish: &Finish) {
+        let vectors = self.width.div_ceil(LANES);
+        let cycles: usize = plan.inputs.iter().flatten().map(|input| input.cycles).sum();
+        let threads = threads_for((cycles + 4 * self.rows) * vectors);
+        parallel(plan.bands * plan.panels, threads, &|task| {
+            let (panel, band) = (task / plan.bands, task % plan.bands);
+            let chunks = share(self.rows.div_ceil(CHUNK), plan.bands, band);
+            let rows = chunks.start * CHUNK..self.rows.min(chunks.end * CHUNK);
+            let tile = Tile { rows, vectors: panel_vectors(vectors, plan.panels, panel) };
+            let mut sums = Buffer::dirty(256 * TILE_WIDTH);
+            let sums = &mut sums[..tile.rows.len() * tile.vectors.len()];
+            match &self.dense {
+                None => sums.fill(Line::default()),
+                Some(dense) => vectorised!(simd => {
+                    for (row, sums) in tile.rows.clone().zip(sums.chunks_exact_mut(tile.vectors.len())) {
+                        for (sum, vector) in sums.iter_mut().zip(tile.vectors.clone()) {
+                            sum.store(cell_vector(simd, dense, row, vector));
+                        }
+                    }
+                }),
+            }
+            for (input, (_, tensor)) in
+                plan.inputs.iter().flatten().zip(self.terms.iter().flatten())
+            {
+                input.accumulate(Weights { tensor, transposed: false }, &tile, sums);
+            }
+            finish(&tile, (band, panel), sums);
+        });
+    }
+}
+
+type Finish<'a> = dyn Fn(&Tile, (usize, usize), &mut [Line]) + Sync + 'a;
+
+/// How a sum is cut into tiles. It never depends on the number of threads.
+struct Plan<'a> {
+    inputs: [Option<Input<'a>>; MOST_TERMS],
+    bands: usize,
+    panels: usize,
+}
+
+fn panels(width: usize) -> usize {
+    let vectors = width.div_ceil(LANES);
+    vectors.div_ceil(TILE_WIDTH).next_multiple_of(2).min(vectors.div_ceil(2))
+}
+
+/// An optimiser's numbers for one parameter, laid out so that a chunk's are contiguous.
+#[derive(Clone)]
+pub struct Memory {
+    rows: usize,
+    width: usize,
+    moments: usize,
+    lines: Buffer,
+}
+
+impl Memory {
+    pub fn zeros(rows: usize, width: usize, moments: usize) -> Self {
+        Self { rows, width, moments, lines: Buffer::zeros(moments * rows * width.div_ceil(LANES)) }
+    }
+
+    /// The lines of a chunk: all of its first moment, then all of its second, and so on.
+    fn chunk(rows: usize, moments: usize, chunk: &Tile) -> Range<usize> {
+        let start = chunk.vectors.start * rows + chunk.rows.start * chunk.vectors.len();
+        moments * start..moments * (start + chunk.rows.len() * chunk.vectors.len())
+    }
+
+    /// Pairs each line with its row and vector in a matrix that stacks the moments.
+    fn places(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let (rows, moments, panels) = (self.rows, self.moments, panels(self.width));
+        let vectors = self.width.div_ceil(LANES);
+        (0..panels).flat_map(move |panel| {
+            let rows = (0..rows).step_by(CHUNK).flat_map(move |first| {
+                (0..moments).flat_map(move |m| m * rows + first..m * rows + rows.min(first + CHUNK))
+            });
+            rows.flat_map(move |row| panel_vectors(vectors, panels, panel).map(move |v| (row, v)))
+        })
+    }
+
+    /// The moments one under another, each in the parameter's shape.
+    pub fn to_batch(&self) -> Batch {
+        let mut out = Tensor::zeros(self.moments * self.rows, self.width);
+        let pitch = out.pitch();
+        for ((row, vector), line) in self.places().zip(self.lines.iter()) {
+            let used = LANES.min(self.width - vector * LANES);
+            out.lines[row * pitch + vector].0[..used].copy_from_slice(&line.0[..used]);
+        }
+        out.into()
+    }
+
+    /// The inverse of [`Self::to_batch`].
+    pub fn set(&mut self, moments: &Batch) {
+        let moments = moments.dense();
+        for ((row, vector), line) in self.places().zip(self.lines.iter_mut()) {
+            *line = moments.row_lines(row)[vector];
+        }
+    }
+}
+
+/// The offsets of a weight matrix's two sides, and the gradients of their biases. Each is one row.
+pub struct Centring<'a> {
+    pub row_offset: &'a Batch,
+    pub row_gradient: &'a Batch,
+    pub column_offset: &'a Batch,
+    pub column_gradient: &'a Batch,
+}
+
+/// One step on one parameter.
+pub struct Update<'a> {
+    pub centring: Option<Centring<'a>>,
+    /// Multiplies the gradient, before decay.
+    pub scale: f32,
+    pub l1: f32,
+    pub l2: f32,
+    /// The lowest value that the parameter may take.
+    pub floor: f32,
+    /// Turns gradients into steps, in place, given its memory of them.
+    pub rule: &'a (dyn Fn(&mut [f32], &mut [f32]) + Sync),
+}
+
+pub struct Outcome {
+    /// False if some value would have run away. Such values are left as they were.
+    pub finite: bool,
+    /// With centring: step × column offset for each row, and row offset × step for each column.
+    pub shifts: Option<(Batch, Batch)>,
+}
+
+impl Update<'_> {
+    pub fn apply(&self, parameter: &mut Batch, gradient: &Sum, memory: &mut Memory) -> Outcome {
+        let (plan, (rows, width), moments) = (gradient.plan(), gradient.shape(), memory.moments);
+        let parameter = parameter.dense_mut();
+        let (pitch, values) = (parameter.pitch(), Disjoint::new(&mut parameter.lines));
+        let memory = Disjoint::new(&mut memory.lines);
+        let sides = self.centring.as_ref().map(|c| {
+            [c.row_offset, c.row_gradient, c.column_offset, c.column_gradient].map(Batch::dense)
+        });
+        // Each tile leaves its own part of the shifts, to be added up in a fixed order.
+        let mut parts = sides
+            .as_ref()
+            .map(|_| [Tensor::zeros(plan.panels, rows), Tensor::zeros(plan.bands, width)]);
+        let part_lines = parts
+            .as_mut()
+            .map(|parts| parts.each_mut().map(|p| (p.pitch(), Disjoint::new(&mut p.lines))));
+        let finite = AtomicBool::new(true);
+
+        gradient.tiles(&plan, &|tile, (band, panel), sums| {
+            let mut values = TileOut { lines: &values, pitch, tile };
+            let offsets = sides.as_ref().map(|sides| Offsets {
+                row_offset: sides[0].row(0),
+                row_gradient: sides[1].row(0),
+                column_offset: &sides[2].lines[tile.vectors.clone()],
+                column_gradient: &sides[3].lines[tile.vectors.clone()],
+            });
+            for (first, steps) in
+                tile.rows.clone().step_by(CHUNK).zip(sums.chunks_mut(CHUNK * tile.vectors.len()))
+            {
+                let chunk = Tile {
+                    rows: first..tile.rows.end.min(first + CHUNK),
+                    vectors: tile.vectors.clone(),
+                };
+                if offsets.is_some() || self.scale != 1.0 || self.l1 != 0.0 || self.l2 != 0.0 {
+                    self.adjust(&chunk, steps, &mut values, offsets.as_ref());
+                }
+                // SAFETY: chunks do not overlap, so neither does their memory.
+                let memory = unsafe { memory.slice(Memory::chunk(rows, moments, &chunk)) };
+                (self.rule)(bytemuck::cast_slice_mut(steps), bytemuck::cast_slice_mut(memory));
+                if !self.add(&chunk, width, steps, &mut values) {
+                    finite.store(false, Relaxed);
+                }
+                if let Some((offsets, [(row_pitch, by_row), (column_pitch, by_column)])) =
+                    offsets.as_ref().zip(part_lines.as_ref())
+                {
+                    let (at, start) = (panel * row_pitch + first / CHUNK, band * column_pitch);
+                    // SAFETY: only this tile has these rows in this panel, and these vectors in this band.
+                    let (by_row, by_column) = unsafe {
+                        (
+                            by_row.slice(at..at + 1),
+                            by_column.slice(start + tile.vectors.start..start + tile.vectors.end),
+                        )
+                    };
+                    offsets.shift(&chunk, steps, &mut by_row[0], by_column);
+                }
+            }
+        });
+        let shifts = parts.map(|parts| parts.map(|part| column_sums(&part.into(), None)).into());
+        Outcome { finite: finite.into_inner(), shifts }
+    }
+
+    /// Centres, scales and decays a chunk's gradients.
+    fn adjust(
+        &self,
+        chunk: &Tile,
+        gradients: &mut [Line],
+        values: &mut TileOut,
+        offsets: Option<&Offsets>,
+    ) {
+        let Self { scale, l1, l2, .. } = *self;
+        vectorised!(simd => for (row, gradients) in chunk.rows.clone().zip(gradients.chunks_exact_mut(chunk.vectors.len())) {
+            let factors = offsets.map(|o| (o, -o.row_offset[row], -o.row_gradient[row]));
+            for (index, (line, value)) in gradients.iter_mut().zip(values.row(row)).enumerate() {
+                let (mut gradient, value) = (line.load(simd), value.load(simd));
+                if let Some((offsets, offset, bias_gradient)) = factors {
+                    gradient = offsets.column_gradient[index].load(simd).mul_add(offset, gradient);
+                    gradient = offsets.column_offset[index].load(simd).mul_add(bias_gradient, gradient);
+                }
+                gradient = value.mul_add(-l2, gradient * scale);
+                if l1 != 0.0 {
+                    gradient = value.simd_eq(0.0).select(gradient, gradient - splat(simd, l1).copysign(value));
+                }
+                line.store(gradient);
+            }
+        });
+    }
+
+    /// Adds a chunk's steps to the parameter. False if any was refused.
+    fn add(&self, chunk: &Tile, width: usize, steps: &[Line], values: &mut TileOut) -> bool {
+        let (floor, used) = (self.floor, width - chunk.vectors.start * LANES);
+        vectorised!(simd => {
+            let mut all_sound = mask32x16::splat(simd, true);
+            for (row, steps) in chunk.rows.clone().zip(steps.chunks_exact(chunk.vectors.len())) {
+                for (index, (line, step)) in values.row(row).iter_mut().zip(steps).enumerate() {
+                    let old = line.load(simd);
+                    let new = old + keep(simd, used - index * LANES, step.load(simd));
+                    let sound = new.abs().simd_lt(LARGEST);
+                    all_sound &= sound;
+                    line.store(sound.select(new.max(floor), old));
+                }
+            }
+            all_sound.all_true()
+        })
+    }
+}
+
+/// A tile's view of a [`Centring`].
+struct Offsets<'a> {
+    row_offset: &'a [f32],
+    row_gradient: &'a [f32],
+    column_offset: &'a [Line],
+    column_gradient: &'a [Line],
+}
+
+impl Offsets<'_> {
+    /// Adds up how a chunk's steps move each side's field at the other side's offsets.
+    fn shift(&self, chunk: &Tile, steps: &[Line], by_row: &mut Line, by_column: &mut [Line]) {
+        vectorised!(simd => for (lane, steps) in steps.chunks_exact(chunk.vectors.len()).enumerate() {
+            let (row_offset, mut total) = (self.row_offset[chunk.rows.start + lane], splat(simd, 0.0));
+            for ((step, offset), column) in steps.iter().zip(self.column_offset).zip(&mut *by_column) {
+                let step = step.load(simd);
+                total = step.mul_add(offset.load(simd), total);
+                column.store(step.mul_add(row_offset, column.load(simd)));
+            }
+            by_row.0[lane] = total.reduce_sum();
+        });
+    }
+}

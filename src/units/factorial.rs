@@ -1,0 +1,292 @@
+//! The distribution of a row of units, given their input field.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use super::Units;
+use crate::compute::{Batch, Family, Field, Mixed, Noise, Reduction, zip};
+
+/// Units that are independent given their field, for each row of a batch.
+///
+/// This is what a layer returns: p(below | above), or q(above | below). The layer supplies only
+/// the field, and the means, samples, log-probabilities and gradients follow from it.
+///
+/// ```
+/// use beliefnet::layer::Factorial;
+/// use beliefnet::{Batch, Units};
+///
+/// let units = Units::sigmoid(2);
+/// let coins = Factorial::new(&units, Batch::zeros(1, 2));
+/// assert_eq!(coins.mean().to_vec(), [0.5, 0.5]);
+/// assert!((coins.log_prob(&Batch::zeros(1, 2))[0] - 0.25f64.ln()).abs() < 1e-6);
+/// ```
+#[derive(Clone)]
+pub struct Factorial<'a> {
+    units: &'a Units,
+    rows: usize,
+    /// The product that gives the field. It is put off, so that sampling can be fused with it.
+    pending: Option<Affine<'a>>,
+    field: OnceCell<Cow<'a, Batch>>,
+    log_variance: Option<Cow<'a, Batch>>,
+}
+
+#[derive(Clone)]
+struct Affine<'a> {
+    input: Cow<'a, Batch>,
+    weights: &'a Batch,
+    transposed: bool,
+    bias: &'a Batch,
+}
+
+/// The gradient of each row's weighted log-probability with respect to a [`Factorial`]'s inputs.
+#[derive(Clone, Debug)]
+pub struct Score {
+    /// With respect to the field: state − mean, over the variance for Gaussian units.
+    pub field: Batch,
+    /// With respect to the log-variance, if there are Gaussian units.
+    pub log_variance: Option<Batch>,
+}
+
+impl<'a> Factorial<'a> {
+    /// Units with the given field: log-odds for discrete units, and the mean for Gaussian ones,
+    /// which start with variance 1.
+    ///
+    /// # Panics
+    /// If `field` is not as wide as `units`.
+    pub fn new(units: &'a Units, field: Batch) -> Self {
+        Self::given(units, field.rows(), Cow::Owned(field))
+    }
+
+    /// `rows` rows with the same field.
+    pub(crate) fn repeated(units: &'a Units, rows: usize, field: &'a Batch) -> Self {
+        Self::given(units, rows, Cow::Borrowed(field))
+    }
+
+    fn given(units: &'a Units, rows: usize, field: Cow<'a, Batch>) -> Self {
+        assert_eq!(field.width(), units.width(), "the field's width does not fit the units");
+        Self { units, rows, pending: None, field: field.into(), log_variance: None }
+    }
+
+    /// The field `bias + input × weights`, or with `weights` transposed.
+    pub(crate) fn affine(
+        units: &'a Units,
+        input: Cow<'a, Batch>,
+        (weights, transposed): (&'a Batch, bool),
+        bias: &'a Batch,
+    ) -> Self {
+        let (rows, pending) = (input.rows(), Some(Affine { input, weights, transposed, bias }));
+        Self { units, rows, pending, field: OnceCell::new(), log_variance: None }
+    }
+
+    /// Sets the log-variances: one row for all, or one row each. They must be 0 on discrete units.
+    ///
+    /// # Panics
+    /// If `log_variance` has another shape.
+    pub fn with_log_variance(self, log_variance: Batch) -> Self {
+        let fits = log_variance.width() == self.units.width()
+            && [1, self.rows].contains(&log_variance.rows());
+        assert!(fits, "{log_variance:?} does not fit {} rows of {}", self.rows, self.units);
+        Self { log_variance: Some(Cow::Owned(log_variance)), ..self }
+    }
+
+    pub(crate) fn sharing_log_variance(self, log_variance: Option<&'a Batch>) -> Self {
+        Self { log_variance: log_variance.map(Cow::Borrowed), ..self }
+    }
+
+    /// This distribution of one row, for `rows` rows.
+    pub(crate) fn repeat(&self, rows: usize) -> Factorial<'_> {
+        Factorial::repeated(self.units, rows, self.field())
+            .sharing_log_variance(self.log_variance())
+    }
+
+    /// The same distribution, borrowing nothing but its units.
+    pub(crate) fn detach<'b>(self, units: &'b Units) -> Factorial<'b> {
+        let log_variance = self.log_variance().cloned().map(Cow::Owned);
+        Factorial {
+            log_variance,
+            ..Factorial::given(units, self.rows, Cow::Owned(self.field().clone()))
+        }
+    }
+
+    /// The units.
+    pub fn units(&self) -> &'a Units {
+        self.units
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The field of each row, or one row if they all share it.
+    pub fn field(&self) -> &Batch {
+        self.field.get_or_init(|| Cow::Owned(self.lazy_field().values()))
+    }
+
+    pub(crate) fn log_variance(&self) -> Option<&Batch> {
+        self.log_variance.as_deref()
+    }
+
+    /// The expected state of each unit.
+    pub fn mean(&self) -> Batch {
+        if self.units.all(Family::Sigmoid) {
+            return self.lazy_field().sigmoid_mean();
+        }
+        self.mixed(|mixed| mixed.mean())
+    }
+
+    /// The variance of each unit's state.
+    pub(crate) fn variance(&self) -> Batch {
+        let (real, precision) = (self.units.indicator(Family::Gaussian), self.precision());
+        zip([&self.mean(), &real, &precision], |_, [mean, real, precision]| {
+            if real == 0.0 { mean * (1.0 - mean) } else { 1.0 / precision }
+        })
+    }
+
+    /// One draw for each row.
+    pub fn sample(&self, noise: &mut Noise) -> Batch {
+        if self.units.all(Family::Sigmoid) {
+            return self.lazy_field().sigmoid_sample(noise.key());
+        }
+        let states = self.mixed(|mixed| mixed.sample(noise.key()));
+        if self.units.has(Family::Gaussian) { states } else { states.packed() }
+    }
+
+    /// The mean and a draw, for the price of one product.
+    pub fn mean_and_sample(&self, noise: &mut Noise) -> (Batch, Batch) {
+        if self.units.all(Family::Sigmoid) {
+            return self.lazy_field().sigmoid_mean_and_sample(noise.key());
+        }
+        (self.mean(), self.sample(noise))
+    }
+
+    /// The log-probability, or log-density, of each row of `states`.
+    pub fn log_prob(&self, states: &Batch) -> Vec<f64> {
+        let mut totals = vec![0.0; if states.rows() == 1 { self.rows } else { states.rows() }];
+        self.add_log_prob(states, None, 1.0, &mut totals);
+        totals
+    }
+
+    /// Adds `factor` times the log-probability of the states that are not `missing`.
+    pub(crate) fn add_log_prob(
+        &self,
+        states: &Batch,
+        missing: Option<&Batch>,
+        factor: f64,
+        totals: &mut [f64],
+    ) {
+        self.mixed(|mixed| mixed.at(states, missing).reduce(Reduction::LogProb, factor, totals));
+    }
+
+    /// Adds `factor` times the unnormalised log-probability of `states`.
+    pub(crate) fn add_potential(&self, states: &Batch, factor: f64, totals: &mut [f64]) {
+        self.mixed(|mixed| mixed.at(states, None).reduce(Reduction::Potential, factor, totals));
+    }
+
+    /// Adds `factor` times the log of the sum of exp(potential) over all states.
+    pub(crate) fn add_log_normaliser(&self, factor: f64, totals: &mut [f64]) {
+        self.mixed(|mixed| mixed.reduce(Reduction::LogNormaliser, factor, totals));
+    }
+
+    /// The gradient of Σ `weights` × log p(`states`), leaving out the states that are `missing`.
+    pub fn score(&self, states: &Batch, missing: Option<&Batch>, weights: &[f32]) -> Score {
+        let score = if self.units.all(Family::Sigmoid) {
+            Score { field: self.lazy_field().sigmoid_error(states, weights), log_variance: None }
+        } else {
+            let (mean, precision) = (self.mean(), self.precision());
+            let log_variance = self.units.has(Family::Gaussian).then(|| {
+                let real = self.units.indicator(Family::Gaussian);
+                zip([states, &mean, &precision, &real], |row, [x, mean, precision, real]| {
+                    0.5 * weights[row] * real * ((x - mean) * (x - mean) * precision - 1.0)
+                })
+            });
+            let field = zip([states, &mean, &precision], |row, [x, mean, precision]| {
+                weights[row] * (x - mean) * precision
+            });
+            Score { field, log_variance }
+        };
+        let Some(missing) = missing else { return score };
+        let observed =
+            |terms: Batch| zip([&terms, missing], |_, [term, missing]| term * (1.0 - missing));
+        Score { field: observed(score.field), log_variance: score.log_variance.map(observed) }
+    }
+
+    /// The distribution whose potential is β times this one's plus 1 − β times `base`'s, with a β
+    /// for each row.
+    pub(crate) fn blend(&self, base: &Factorial, beta: impl Fn(usize) -> f32 + Sync) -> Self {
+        // A product takes the number of rows from its input, which a shared field does not have.
+        let own = self.field();
+        let own = if own.rows() == self.rows {
+            Cow::Borrowed(own)
+        } else {
+            Cow::Owned(own.gather(self.rows, |_| 0))
+        };
+        if !self.units.has(Family::Gaussian) {
+            let field =
+                zip([&own, base.field()], |row, [own, base]| base + beta(row) * (own - base));
+            return Self::new(self.units, field);
+        }
+        let inputs = [&own, &self.precision(), base.field(), &base.precision()];
+        let field = zip(inputs, |row, [own, p, base, q]| {
+            let (p, q) = (beta(row) * p, (1.0 - beta(row)) * q);
+            (p * own + q * base) / (p + q)
+        });
+        let precision = zip(inputs, |row, [_, p, _, q]| q + beta(row) * (p - q));
+        Self::new(self.units, field).with_log_variance(precision.minus_ln())
+    }
+
+    /// 1 / variance, which is 1 on discrete units.
+    pub(crate) fn precision(&self) -> Batch {
+        self.log_variance()
+            .map_or_else(|| Batch::zeros(1, self.units.width()).exp_minus(), Batch::exp_minus)
+    }
+
+    fn lazy_field(&self) -> Field<'_> {
+        match (self.field.get(), &self.pending) {
+            (Some(field), _) => Field::given(field, self.rows),
+            (None, Some(Affine { input, weights, transposed: false, bias })) => {
+                Field::product(input, weights).plus(bias)
+            }
+            (None, Some(Affine { input, weights, bias, .. })) => {
+                Field::transposed_product(input, weights).plus(bias)
+            }
+            (None, None) => unreachable!("every constructor gives a field or a product"),
+        }
+    }
+
+    fn mixed<T>(&self, run: impl FnOnce(Mixed) -> T) -> T {
+        let needs_default = self.log_variance.is_none() && self.units.has(Family::Gaussian);
+        let default = needs_default.then(|| Batch::zeros(1, self.units.width()));
+        let (blocks, log_variance) = (self.units.raw(), self.log_variance().or(default.as_ref()));
+        run(Mixed {
+            blocks,
+            rows: self.rows,
+            field: self.field(),
+            log_variance,
+            states: None,
+            missing: None,
+        })
+    }
+}
+
+impl Units {
+    /// Carries a gradient with respect to these units' `means` back to their fields.
+    pub(crate) fn pull_back(&self, means: &Batch, gradient: &Batch) -> Batch {
+        let (blocks, rows) = (self.raw(), means.rows());
+        Mixed {
+            blocks,
+            rows,
+            field: means,
+            log_variance: None,
+            states: Some(gradient),
+            missing: None,
+        }
+        .pull_back()
+    }
+}
+
+impl std::fmt::Debug for Factorial<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Factorial({} rows of {})", self.rows, self.units)
+    }
+}
