@@ -1,6 +1,7 @@
 //! Restricted Boltzmann machines, sigmoid belief nets and deep belief nets.
 
 mod compute;
+pub mod data;
 mod error;
 mod units;
 

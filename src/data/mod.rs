@@ -12,6 +12,8 @@ pub mod datasets;
 mod decode;
 mod kinds;
 mod matching;
+#[cfg(feature = "files")]
+mod read;
 mod reshape;
 mod rows;
 mod schema;
@@ -22,6 +24,8 @@ mod write;
 pub use columns::{Column, ColumnRef, Kind};
 pub use construct::Number;
 pub use dataset::{Cell, Dataset};
+#[cfg(feature = "files")]
+pub use read::Reader;
 pub use rows::{Encoded, Rows};
 pub use schema::{Scaling, Schema};
 

@@ -67,10 +67,16 @@ fn write_line<'a>(out: &mut impl Write, cells: impl Iterator<Item = Cell<'a>>) -
 }
 
 /// Whether `text` is written after an apostrophe. Text that already looks guarded is guarded again.
-pub(super) fn needs_guard(text: &str) -> bool {
+fn needs_guard(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
     let is_formula = bare.trim_start().starts_with(['=', '+', '-', '@']);
     is_formula && bare.len() > 1 && value_of(bare).is_none() || !bare.is_empty() && is_gap(bare)
+}
+
+/// Takes off the apostrophe that [`Dataset::write_csv`] puts before some text.
+#[cfg(feature = "files")]
+pub(super) fn unguard(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(text)
 }
 
 /// Whether `text` is one of the ways in which files mark a missing cell.

@@ -1,0 +1,160 @@
+//! Reading data sets from files.
+
+mod array;
+mod blocks;
+mod dialect;
+mod fasta;
+mod header;
+mod number;
+mod scanner;
+mod source;
+mod text;
+mod words;
+
+use std::io;
+use std::path::Path;
+
+use self::source::{Format, Source};
+use self::text::Table;
+use super::{ColumnRef, Dataset};
+use crate::{Error, Result};
+
+impl Dataset {
+    /// Reads delimited text, `.npy`, IDX or aligned FASTA, each also gzipped. The contents decide
+    /// the format. Where text is ambiguous, the error names the option of [`Reader`] that settles it.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Reader::new().read(path)
+    }
+}
+
+/// Options for delimited text. Whatever is not set is worked out from the start of the file.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("sales.csv");
+/// std::fs::write(&path, "2023;2024\n1.250;1.475\n")?;
+/// let data = beliefnet::data::Reader::new().header(true).decimal_comma(true).read(&path)?;
+/// assert_eq!(data.cell(0, "2024")?, beliefnet::data::Cell::Number(1475.0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Reader {
+    header: Option<bool>,
+    delimiter: Option<char>,
+    decimal_comma: Option<bool>,
+    categorical: Vec<ColumnRef>,
+}
+
+impl Reader {
+    /// A reader with no option set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether the table's first row names its columns.
+    pub fn header(self, present: bool) -> Self {
+        Self { header: Some(present), ..self }
+    }
+
+    /// The character between cells. A space stands for any run of spaces and tabs.
+    pub fn delimiter(self, delimiter: char) -> Self {
+        Self { delimiter: Some(delimiter), ..self }
+    }
+
+    /// Whether one and a half is written `1,5` and not `1.5`. The other mark groups thousands.
+    pub fn decimal_comma(self, comma: bool) -> Self {
+        Self { decimal_comma: Some(comma), ..self }
+    }
+
+    /// Reads a column as categories, spelt as in the file, even where they look like numbers.
+    pub fn categorical(mut self, column: impl Into<ColumnRef>) -> Self {
+        self.categorical.push(column.into());
+        self
+    }
+
+    /// Reads a whole file, of any format that [`Dataset::read`] takes.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Dataset> {
+        let path = path.as_ref();
+        let read = |source: Source| match source.format {
+            Format::Npy => array::read_npy(source),
+            Format::Idx => array::read_idx(source),
+            Format::Fasta => fasta::read(source),
+            Format::Text => {
+                let data = Table::open(source, self)?.read(usize::MAX)?;
+                data.ok_or_else(|| Fault::new("has no rows of data"))
+            }
+        };
+        Source::open(path).and_then(read).map_err(|fault| fault.in_file(path))
+    }
+
+    /// Reads delimited text at most `rows` rows at a time, for data larger than memory.
+    ///
+    /// Each chunk infers its own kinds, and a model reads them all by the kinds it was built with.
+    pub fn chunks<P: AsRef<Path>>(
+        &self,
+        path: P,
+        rows: usize,
+    ) -> Result<impl Iterator<Item = Result<Dataset>> + use<P>> {
+        Error::check_count("the rows in a chunk", rows)?;
+        let open = |source: Source| match source.format {
+            Format::Text => Table::open(source, self),
+            _ => Err(Fault::new("is not delimited text, the only format that is read in chunks")),
+        };
+        let table = Source::open(path.as_ref()).and_then(open);
+        let mut table = Some(table.map_err(|fault| fault.in_file(path.as_ref()))?);
+        Ok(std::iter::from_fn(move || {
+            let chunk = table.as_mut()?.read(rows).map_err(|fault| fault.in_file(path.as_ref()));
+            table.take_if(|_| chunk.is_err());
+            chunk.transpose()
+        }))
+    }
+}
+
+/// An error that does not know its file yet.
+enum Fault {
+    System(io::Error),
+    Contents { line: Option<u64>, cause: String },
+}
+
+impl Fault {
+    fn new(cause: impl ToString) -> Self {
+        Self::Contents { line: None, cause: cause.to_string() }
+    }
+
+    fn at(line: u64, cause: impl ToString) -> Self {
+        Self::Contents { line: Some(line), cause: cause.to_string() }
+    }
+
+    fn in_file(self, path: &Path) -> Error {
+        match self {
+            Self::System(source) => Error::Io { path: path.into(), source },
+            Self::Contents { line, cause } => Error::File { path: path.into(), line, cause },
+        }
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            _ if error.raw_os_error().is_some() => Self::System(error),
+            io::ErrorKind::UnexpectedEof => Self::new("is cut off"),
+            io::ErrorKind::FileTooLarge => Self::new(error),
+            _ => Self::new(format!("is damaged: {error}")),
+        }
+    }
+}
+
+/// A piece of a file, quoted and short enough for a message.
+fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
