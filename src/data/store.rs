@@ -26,8 +26,13 @@ pub(super) fn is_bit(value: f64) -> bool {
     (value == 0.0) | (value == 1.0)
 }
 
+/// Adding 2^52 leaves a whole number in the low bits. Unlike `as u8`, this is vectorised.
+fn to_byte(value: f64) -> u8 {
+    (value + (1u64 << 52) as f64).to_bits() as u8
+}
+
 fn is_byte(value: f64) -> bool {
-    f64::from(value as u8) == value
+    f64::from(to_byte(value)) == value
 }
 
 fn is_single(value: f64) -> bool {
@@ -35,7 +40,7 @@ fn is_single(value: f64) -> bool {
 }
 
 /// Like `Iterator::all`, without the early exit that keeps it from being vectorised.
-fn all(row: &[f64], test: impl Fn(f64) -> bool) -> bool {
+pub(super) fn all(row: &[f64], test: impl Fn(f64) -> bool) -> bool {
     row.iter().fold(true, |all, &value| all & test(value))
 }
 
@@ -65,7 +70,9 @@ impl Store {
                 row.chunks(32)
                     .map(|bits| bits.iter().rfold(0, |word, &v| word << 1 | u32::from(v != 0.0))),
             ),
-            Values::Bytes(cells) if all(row, is_byte) => cells.extend(row.iter().map(|&v| v as u8)),
+            Values::Bytes(cells) if all(row, is_byte) => {
+                cells.extend(row.iter().map(|&v| to_byte(v)))
+            }
             Values::Singles(cells) if all(row, is_single) => {
                 cells.extend(row.iter().map(|&v| v as f32));
             }
@@ -172,7 +179,7 @@ impl Store {
         }
     }
 
-    /// Calls `see(i, cell)` for the `i`th of `columns`, in order. It may leave out cells that are 0.
+    /// Calls `see(i, cell)` for the `i`th of `columns`, in order. It may leave out zeros.
     #[inline]
     pub fn visit(&self, row: usize, columns: Range<usize>, mut see: impl FnMut(usize, f64)) {
         #[inline]

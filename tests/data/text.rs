@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use beliefnet::data::{Cell, Dataset, Kind, Reader};
+use rand::RngExt;
 
 use crate::files::{file, gzip, read, read_with};
-use crate::{GAP, assert_refused, csv, kinds, table};
+use crate::{GAP, assert_refused, csv, kinds, rng, table};
 
 const CLEAN: &str = "kg,pet,tame\n1065.5,cat,TRUE\n-2,dog,false\nNA,cat,NA\n";
 
@@ -86,6 +87,7 @@ fn doubtful_files_are_refused_with_the_line_and_the_cause() {
         ("kg\n1,5\n2,25\n", ["line 2", "decimal comma"]),
         ("a,b\n5%,1\n", ["line 2", "unit"]),
         ("x,2024\n1,2\n3,4\n", ["line 1", "Reader::header"]),
+        ("a,b,c\na,y,z\n", ["line 1", "Reader::header"]),
         ("a,a\n1,2\n", ["\"a\"", "twice"]),
         ("a,b\n", ["no rows", "data"]),
         ("", ["no rows", "data"]),
@@ -118,6 +120,30 @@ fn written_text_stays_text_and_reads_back() {
     let data = data.with_labels("note", texts).unwrap().select_columns([1, 0]).unwrap();
     assert!(csv(&data).starts_with("note,'+x\n'=1+1,-1.5\n-,1e-300\n-3,1e300\n'@a,0.1\n"));
     assert_eq!(read(csv(&data)).unwrap(), data);
+}
+
+#[test]
+fn numbers_are_rounded_as_the_standard_library_rounds_them() {
+    let edges = "9007199254740993 4503599627370496.5 4503599627370497.5 18446744073709551616 \
+                 0e-25 5. .5 +1 -0 1E+2 1e-27 1e-28 1e19 1e23 12345678 1234567. 0.0000001";
+    let (mut texts, mut rng): (Vec<_>, _) = (edges.split(' ').map(String::from).collect(), rng(1));
+    for _ in 0..50_000 {
+        let value = rng.random_range(-1.0..1.0) * 10f64.powi(rng.random_range(-12..20));
+        let places = rng.random_range(0..20);
+        texts.extend([
+            format!("{value}"),
+            format!("{value:.places$}"),
+            format!("{value:.places$e}"),
+        ]);
+    }
+    let lines = texts.join("\n");
+    let commas = read_with(Reader::new().decimal_comma(true), lines.replace('.', ","));
+    for data in [read(&lines).unwrap(), commas.unwrap()] {
+        assert_eq!(data.len(), texts.len());
+        for (text, value) in texts.iter().zip(&data.to_rows()) {
+            assert_eq!(text.parse(), Ok(*value), "{text}");
+        }
+    }
 }
 
 /// Several blocks, with quoted line breaks, and a column whose first word comes late.

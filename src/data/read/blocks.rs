@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::Fault;
-use super::scanner::{Scanner, count_lines, is_line_end};
+use super::scanner::{Scanner, count, count_lines, is_line_end};
 use super::source::Input;
 
 const BLOCK_BYTES: usize = 1 << 18;
@@ -94,7 +94,7 @@ impl Blocks {
                 "this is not UTF-8 text: save it as UTF-8, or give a .npy, IDX or FASTA file";
             Fault::at(self.line + count_lines(&bytes[..at]), cause)
         };
-        if bytes.contains(&0) {
+        if count(bytes, 0) > 0 {
             return Err(not_text(bytes.iter().take_while(|&&byte| byte != 0).count()));
         }
         str::from_utf8(bytes).map_err(|error| not_text(error.valid_up_to()))
@@ -108,12 +108,13 @@ fn whole_records(
     line: u64,
     budget: &mut Option<usize>,
 ) -> (usize, Option<Fault>) {
-    if budget.is_none() && !text.contains('"') {
+    // With its quotes in pairs, the text does not end inside a field.
+    if budget.is_none() && count(text.as_bytes(), b'"').is_multiple_of(2) {
         return (text.len(), None);
     }
-    let (mut scanner, mut fields) = (Scanner::new(text, delimiter, line), Vec::new());
+    let mut scanner = Scanner::new(text, delimiter, line);
     while *budget != Some(0) {
-        match scanner.record(&mut fields) {
+        match scanner.advance() {
             Ok(Some(_)) => *budget = budget.map(|records| records - 1),
             Ok(None) => break,
             Err(quote) => return (scanner.at, Some(quote.into())),

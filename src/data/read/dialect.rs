@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::number::{Decimal, is_number};
-use super::scanner::{Scanner, is_comment, unquote};
+use super::scanner::{Scanner, unquote};
 use super::{Fault, Reader, excerpt};
 use crate::Error;
 use crate::data::write::is_gap;
@@ -20,16 +20,11 @@ pub(super) struct Record<'a> {
 
 /// The first records of `text`, up to any open quote.
 pub(super) fn records(text: &str, delimiter: u8, count: usize) -> Vec<Record<'_>> {
-    let (mut scanner, mut fields) = (Scanner::new(text, delimiter, 1), Vec::new());
+    let mut scanner = Scanner::new(text, delimiter, 1);
     let next = || {
-        let line = scanner.record(&mut fields).ok()??;
-        let is_comment = is_comment(&fields);
-        Some(Record {
-            line,
-            end: scanner.at,
-            fields: fields.iter().map(|f| unquote(f)).collect(),
-            is_comment,
-        })
+        let line = scanner.advance().ok()??;
+        let fields = scanner.fields().map(unquote).collect();
+        Some(Record { line, end: scanner.at, fields, is_comment: scanner.is_comment() })
     };
     std::iter::from_fn(next).take(count).collect()
 }
@@ -44,8 +39,10 @@ pub(super) fn usual_width<'a>(records: impl Iterator<Item = &'a Record<'a>>) -> 
 /// The first delimiter that cuts the text into a table of numbers, or else into any table.
 pub(super) fn find_delimiter(text: &str, options: &Reader, named_csv: bool) -> Result<u8, Fault> {
     if let Some(delimiter) = options.delimiter {
-        let valid = delimiter.is_ascii() && !matches!(delimiter, '"' | '\n' | '\r');
-        let rule = "an ASCII character other than a quote or a line end";
+        let valid = delimiter.is_ascii()
+            && !delimiter.is_ascii_alphanumeric()
+            && !"\"\n\r.+-".contains(delimiter);
+        let rule = "an ASCII character that is no letter, quote, line end or part of a number";
         Error::check_setting("the delimiter", delimiter.escape_debug(), valid, rule)?;
         return Ok(delimiter as u8);
     }

@@ -1,5 +1,7 @@
 //! Finding the table in a text file: titles above it, its header and its columns.
 
+use std::collections::HashSet;
+
 use super::dialect::{Record, usual_width};
 use super::number::is_number;
 use super::{Fault, Reader, excerpt};
@@ -94,8 +96,7 @@ pub(super) fn ragged(line: u64, found: usize, width: usize) -> Fault {
     Fault::at(line, cause)
 }
 
-/// Which of `rows` is the header. It has words above columns of numbers. In a table of words alone
-/// it has distinct words that do not come again below.
+/// Which of `rows` is the header. It has words above columns of numbers.
 fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize>, Fault> {
     let holds_numbers = |&at: &usize| {
         let count =
@@ -104,12 +105,7 @@ fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize>, Fault> {
     };
     let numeric: Vec<_> = (0..width).filter(holds_numbers).collect();
     if numeric.is_empty() {
-        let comes_again = |at| {
-            let word = rows[0].field(at);
-            !is_gap(word) && rows[1..].iter().any(|row| row.field(at) == word)
-        };
-        let has_words = (0..width).any(|at| is_word(rows[0].field(at)));
-        return Ok((has_words && !(0..width).any(comes_again)).then_some(0));
+        return Ok(heads_words(rows, width)?.then_some(0));
     }
     if numbers_columns(rows, &numeric) {
         return Ok(Some(0));
@@ -134,6 +130,22 @@ fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize>, Fault> {
             Err(Fault::at(row.line, cause))
         }
         _ => Ok(Some(at)),
+    }
+}
+
+/// Whether the first row heads a table of words: its own are distinct and do not come again below.
+fn heads_words(rows: &[&Record], width: usize) -> Result<bool, Fault> {
+    let words: Vec<_> = (0..width).filter(|&at| is_word(rows[0].field(at))).collect();
+    let distinct: HashSet<_> = words.iter().map(|&at| rows[0].field(at)).collect();
+    let comes_again = |&&at: &&usize| rows[1..].iter().any(|r| r.field(at) == rows[0].field(at));
+    match words.iter().filter(comes_again).count() {
+        again if 2 * again >= words.len() || distinct.len() < words.len() => Ok(false),
+        0 => Ok(true),
+        _ => {
+            let cause = "this may be a header or a row, since some of its words come again below \
+                         it: set `Reader::header`";
+            Err(Fault::at(rows[0].line, cause))
+        }
     }
 }
 

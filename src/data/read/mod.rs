@@ -3,8 +3,10 @@
 mod array;
 mod blocks;
 mod dialect;
+mod digits;
 mod fasta;
 mod header;
+mod join;
 mod number;
 mod scanner;
 mod source;
@@ -21,7 +23,7 @@ use crate::{Error, Result};
 
 impl Dataset {
     /// Reads delimited text, `.npy`, IDX or aligned FASTA, each also gzipped. The contents decide
-    /// the format. Where text is ambiguous, the error names the option of [`Reader`] that settles it.
+    /// the format. Where text is ambiguous, the error names the [`Reader`] option to set.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         Reader::new().read(path)
     }

@@ -10,42 +10,26 @@ pub(super) enum Decimal {
 }
 
 impl Decimal {
-    /// The usual spellings, quickly.
-    #[inline]
-    pub fn parse_plain(self, text: &str) -> Option<f64> {
-        if (1..=4).contains(&text.len()) {
-            let digit = |sum: u32, byte: u8| {
-                byte.is_ascii_digit().then(|| sum * 10 + u32::from(byte - b'0'))
-            };
-            if let Some(integer) = text.bytes().try_fold(0, digit) {
-                return Some(integer.into());
-            }
-        }
-        if self != Self::Comma {
-            return text.parse().ok();
-        }
-        let mut buffer = [0; 32];
-        let swapped = buffer.get_mut(..text.len())?;
-        for (new, byte) in swapped.iter_mut().zip(text.bytes()) {
-            *new = match byte {
-                b',' => b'.',
-                b'.' => b',',
-                other => other,
-            };
-        }
-        str::from_utf8(swapped).ok()?.parse().ok()
+    pub fn mark(self) -> u8 {
+        if self == Self::Comma { b',' } else { b'.' }
     }
 
     /// Any spelling, which includes grouped thousands and a typographic minus.
     pub fn parse(self, text: &str) -> Option<f64> {
-        self.parse_plain(text).or_else(|| self.parse_grouped(text))
+        let plain = match self {
+            Self::Comma if text.contains('.') => None,
+            Self::Comma => text.replace(',', ".").parse().ok(),
+            _ => text.parse().ok(),
+        };
+        plain.or_else(|| self.parse_grouped(text))
     }
 
     fn parse_grouped(self, text: &str) -> Option<f64> {
-        let (mark, other) = match self {
-            Self::Unknown => ('.', ' '),
-            Self::Point => ('.', ','),
-            Self::Comma => (',', '.'),
+        let mark = char::from(self.mark());
+        let other = match self {
+            Self::Unknown => ' ',
+            Self::Point => ',',
+            Self::Comma => '.',
         };
         let (sign, digits) = text.strip_prefix(['-', '−']).map_or(("", text), |rest| ("-", rest));
         if !digits.starts_with(|c: char| c.is_ascii_digit()) {

@@ -1,4 +1,4 @@
-//! Delimited text: parsing its blocks in parallel, and joining them into a table.
+//! Delimited text: parsing its blocks in parallel.
 
 use std::collections::HashMap;
 
@@ -8,12 +8,12 @@ use super::blocks::{Block, Blocks};
 use super::dialect::{find_decimal, find_delimiter, records};
 use super::header::{outline, ragged};
 use super::number::Decimal;
-use super::scanner::{Scanner, is_comment, unquote};
+use super::scanner::{Scanner, unquote};
 use super::source::Source;
-use super::words::{Vocabulary, Word};
+use super::words::Word;
 use super::{Fault, Reader, excerpt};
 use crate::data::columns::{Column, Columns};
-use crate::data::store::Store;
+use crate::data::store::{Store, all};
 use crate::data::write::is_gap;
 use crate::data::{Dataset, Kind};
 
@@ -23,24 +23,24 @@ pub(super) struct Table {
     layout: Layout,
 }
 
-struct Layout {
+pub(super) struct Layout {
     delimiter: u8,
-    decimal: Decimal,
+    pub decimal: Decimal,
     /// How many fields a row has, and which of them each column is.
     width: usize,
     fields: Vec<usize>,
-    names: Columns,
+    pub names: Columns,
     /// Which columns the user asked to have as categories.
-    categorical: Vec<bool>,
+    pub categorical: Vec<bool>,
     /// Which columns have had anything but numbers so far.
-    has_words: Vec<bool>,
+    pub has_words: Vec<bool>,
 }
 
 /// One parsed block. A column with words holds indices into its list of them.
-struct Piece {
-    store: Store,
-    words: Vec<Option<Vec<Word>>>,
-    line: u64,
+pub(super) struct Piece {
+    pub store: Store,
+    pub words: Vec<Option<Vec<Word>>>,
+    pub line: u64,
 }
 
 impl Table {
@@ -48,7 +48,7 @@ impl Table {
         let mut blocks = Blocks::new(source.input);
         let text = blocks.sample()?;
         let delimiter = find_delimiter(text, options, source.named_csv)?;
-        Scanner::new(text, delimiter, 1).record(&mut Vec::new())?;
+        Scanner::new(text, delimiter, 1).advance()?;
         let records = records(text, delimiter, 1000);
         let outline = outline(&records, delimiter, options)?;
         // An open quote ends the records early, and is reported when the rows are parsed.
@@ -104,39 +104,38 @@ impl Table {
 
 impl Layout {
     fn parse(&self, block: &Block, has_words: &[bool]) -> Result<Piece, Fault> {
-        let mut scanner = Scanner::new(&block.text, self.delimiter, block.line);
+        let scanner = Scanner::new(&block.text, self.delimiter, block.line);
+        let mut scanner = scanner.with_decimal_mark(self.decimal.mark());
         let mut words: Vec<_> = has_words.iter().map(|&has| has.then(Lexicon::default)).collect();
-        let (mut fields, mut cells) = (Vec::new(), vec![0.0; self.fields.len()]);
-        let (mut store, mut found_words) = (Store::dense(cells.len()), has_words.to_vec());
-        while let Some(line) = scanner.record(&mut fields)? {
-            if is_comment(&fields) {
+        let (mut cells, mut found_words) = (vec![0.0; has_words.len()], has_words.to_vec());
+        let mut store = Store::dense(cells.len());
+        let only_numbers = !has_words.contains(&true) && cells.len() == self.width;
+        while let Some(line) = scanner.advance()? {
+            let numbers = scanner.numbers();
+            if only_numbers && numbers.len() == self.width && all(numbers, |x| !x.is_nan()) {
+                store.push(numbers);
                 continue;
             }
-            if fields
-                .get(self.width..)
-                .is_none_or(|extra| extra.iter().any(|f| !unquote(f).is_empty()))
-            {
-                return Err(ragged(line, fields.len(), self.width));
+            if scanner.is_comment() {
+                continue;
             }
-            for (column, (cell, &field)) in cells.iter_mut().zip(&self.fields).enumerate() {
-                let field = fields[field];
+            let is_extra = |index| !unquote(scanner.field(index)).is_empty();
+            if numbers.len() < self.width || (self.width..numbers.len()).any(is_extra) {
+                return Err(ragged(line, numbers.len(), self.width));
+            }
+            for (column, (cell, &index)) in cells.iter_mut().zip(&self.fields).enumerate() {
                 *cell = match &mut words[column] {
-                    Some(lexicon) => lexicon.index_of(field, line),
-                    None => self.number(field).unwrap_or_else(|| {
+                    Some(lexicon) => lexicon.index_of(scanner.field(index), line),
+                    None if !numbers[index].is_nan() => numbers[index],
+                    None => self.number(scanner.field(index), line, column)?.unwrap_or_else(|| {
                         found_words[column] = true;
                         0.0
                     }),
                 };
-                if cell.is_infinite() {
-                    let (field, column) = (excerpt(field), self.names.label(column));
-                    let cause = format!(
-                        "{field} in column {column} is not finite: write NA if it is missing"
-                    );
-                    return Err(Fault::at(line, cause));
-                }
             }
             store.push(&cells);
         }
+        // The numbers before a column's first word are categories too, and keep their spelling.
         if found_words != has_words {
             return self.parse(block, &found_words);
         }
@@ -144,74 +143,17 @@ impl Layout {
         Ok(Piece { store, words, line: block.line })
     }
 
-    #[inline]
-    fn number(&self, field: &str) -> Option<f64> {
-        self.decimal.parse_plain(field).or_else(|| {
-            let text = unquote(field);
-            if is_gap(&text) { Some(f64::NAN) } else { self.decimal.parse(&text) }
-        })
-    }
-
-    fn join(&self, pieces: Vec<Piece>) -> Result<Dataset, Fault> {
-        let width = self.fields.len();
-        let (worded, numeric): (Vec<_>, Vec<_>) = (0..width).partition(|&at| self.has_words[at]);
-        let mut numbers = Store::dense(numeric.len());
-        let data = if worded.is_empty() {
-            pieces.into_iter().for_each(|piece| numbers.append(&piece.store));
-            Dataset::from_store(numbers)?
-        } else {
-            let vocabularies = worded.par_iter().map(|&column| self.vocabulary(&pieces, column));
-            let vocabularies: Vec<_> = vocabularies.collect();
-            let vocabularies = vocabularies.into_iter().collect::<Result<Vec<_>, _>>()?;
-            let (mut codes, mut cells, mut row) =
-                (Store::dense(worded.len()), vec![0.0; width], Vec::new());
-            for piece in pieces {
-                let tables: Vec<Option<Vec<_>>> = (worded.iter().zip(&vocabularies))
-                    .map(|(&at, all)| {
-                        Some(piece.words[at].as_ref()?.iter().map(|w| all.value(&w.text)).collect())
-                    })
-                    .collect();
-                for index in 0..piece.store.rows {
-                    piece.store.update(index, 0, &mut cells, |cell, _, value| *cell = value);
-                    row.clear();
-                    row.extend(numeric.iter().map(|&at| cells[at]));
-                    row.extend(worded.iter().enumerate().map(|(i, &at)| match &tables[i] {
-                        Some(table) => table[cells[at] as usize],
-                        None => vocabularies[i].value(&Word::spell(cells[at])),
-                    }));
-                    numbers.push(&row[..numeric.len()]);
-                    codes.push(&row[numeric.len()..]);
-                }
-            }
-            let columns = vocabularies.into_iter().map(|vocabulary| vocabulary.column).collect();
-            let mut data = Dataset::new(columns, [codes.into()]);
-            if !numeric.is_empty() {
-                data = data.with_columns(&Dataset::from_store(numbers)?)?;
-            }
-            let place =
-                |at| worded.binary_search(&at).unwrap_or_else(|before| worded.len() + at - before);
-            data.select_columns((0..width).map(place))?
-        };
-        Ok(data.with_names(self.names.iter().map(|column| column.name().unwrap_or_default()))?)
-    }
-
-    fn vocabulary(&self, pieces: &[Piece], column: usize) -> Result<Vocabulary, Fault> {
-        let mut words = Vec::new();
-        for Piece { store, words: lists, line } in pieces {
-            match &lists[column] {
-                Some(list) => words.extend_from_slice(list),
-                // This block had only numbers here.
-                None => (0..store.rows).for_each(|row| {
-                    store.update(row, column, &mut [()], |(), _, value| {
-                        words.push(Word { text: Word::spell(value), count: 1, line: *line });
-                    });
-                }),
-            }
+    /// A field that is not a plain number: a gap, a number in another spelling, or `None`.
+    fn number(&self, field: &str, line: u64, column: usize) -> Result<Option<f64>, Fault> {
+        let text = unquote(field);
+        let number = if is_gap(&text) { Some(f64::NAN) } else { self.decimal.parse(&text) };
+        if number.is_some_and(f64::is_infinite) {
+            let (text, column) = (excerpt(&text), self.names.label(column));
+            let cause =
+                format!("{text} in column {column} is not finite: write NA if it is missing");
+            return Err(Fault::at(line, cause));
         }
-        if self.categorical[column] {
-            return Ok(Vocabulary::categories(&words));
-        }
-        Vocabulary::infer(&words, self.decimal, &self.names, column)
+        Ok(number)
     }
 }
 
@@ -229,6 +171,6 @@ impl<'a> Lexicon<'a> {
             self.words.len() - 1
         });
         self.words[index].count += 1;
-        index as f64
+        f64::from(index as u32)
     }
 }
