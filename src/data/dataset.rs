@@ -10,7 +10,7 @@ use super::cells::{Cells, Found};
 use super::columns::{Column, ColumnRef, Columns, Kind};
 use crate::{Error, Result};
 
-/// A table with one sample in each row, in the user's own terms: neither scaled nor one-hot encoded.
+/// A table with one sample in each row, in the user's own terms: not scaled or one-hot encoded.
 ///
 /// Cells may be missing and rows may have weights. A clone shares the cells, and binary data is
 /// held at one bit a cell.
@@ -31,7 +31,7 @@ pub struct Dataset {
     pub(super) columns: Arc<Columns>,
     pub(super) parts: Arc<[Part]>,
     pub(super) weights: Option<Arc<[f32]>>,
-    /// Whether its binary columns are known to be bits, and not dim intensities that look like bits.
+    /// Whether its binary columns are known to be bits, and not just very dim intensities.
     pub(super) binarised: bool,
 }
 

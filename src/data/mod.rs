@@ -33,3 +33,7 @@ pub use schema::{Scaling, Schema};
 const MAX_WIDTH: u64 = 1 << 24;
 /// The fewest columns that are taken for an image, which is 4 × 4 pixels.
 const IMAGE_WIDTH: usize = 16;
+
+#[cfg(all(doctest, feature = "files"))]
+#[doc = include_str!("../../docs/data.md")]
+struct Manual;

@@ -114,7 +114,7 @@ impl Rows {
     }
 
     /// What to add to the log-probability of a row's states to get that of the row itself:
-    /// −ln(scale) for each observed real cell, and −ln(training rows + 2) for each unseen category.
+    /// −ln(scale) for an observed real cell, and −ln(training rows + 2) for an unseen category.
     pub fn log_offset(&self, row: usize) -> f64 {
         let mut offset = 0.0;
         for span in &self.spans {
@@ -129,6 +129,7 @@ impl Rows {
     }
 
     fn encode(&self, count: usize, row_at: impl Fn(usize) -> usize + Sync) -> Encoded {
+        assert!((0..count).all(|i| row_at(i) < self.len()), "a row index is out of range");
         let width = self.schema.rates().len();
         let has_missing = self.has_missing() && (0..count).any(|i| self.is_incomplete(row_at(i)));
         let states = if self.all_bits && !has_missing {
