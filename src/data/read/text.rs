@@ -1,7 +1,6 @@
 //! Delimited text: parsing its blocks in parallel.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::blocks::{Block, Blocks};
