@@ -55,6 +55,15 @@ impl Batch {
         Self(Cells::Bits(Bits::zeros(rows, width)))
     }
 
+    /// A batch with every unit on.
+    pub(crate) fn ones(rows: usize, width: usize) -> Self {
+        Self::from_fn(1, width, |_, row| row.fill(1.0)).packed().gather(rows, |_| 0)
+    }
+
+    pub(crate) fn from_row(values: &[f32]) -> Self {
+        Self::from_fn(1, values.len(), |_, row| row.copy_from_slice(values))
+    }
+
     /// The number of samples.
     pub fn rows(&self) -> usize {
         match &self.0 {
@@ -130,6 +139,19 @@ impl Batch {
         }
     }
 
+    /// The same states as floats, which are quicker to read many times over.
+    pub(crate) fn unpacked(self) -> Self {
+        self.into_dense().into()
+    }
+
+    /// Whether any state is not 0.
+    pub(crate) fn any(&self) -> bool {
+        match &self.0 {
+            Cells::Bits(bits) => bits.count_ones() > 0,
+            Cells::Dense(tensor) => Bits::non_zeros(tensor).0.count_ones() > 0,
+        }
+    }
+
     pub(crate) fn dense(&self) -> Cow<'_, Tensor> {
         match &self.0 {
             Cells::Bits(_) => Cow::Owned(zip([self], |_, [x]| x).into_dense()),
@@ -168,7 +190,10 @@ impl Batch {
     }
 
     /// The rows of all `parts`, which have one width, in order.
-    pub(crate) fn stack(parts: &[Self]) -> Self {
+    pub(crate) fn stack(mut parts: Vec<Self>) -> Self {
+        if parts.len() == 1 {
+            return parts.swap_remove(0);
+        }
         let sources: Vec<_> =
             parts.iter().flat_map(|part| (0..part.rows()).map(move |row| (part, row))).collect();
         let width = parts.first().map_or(0, Self::width);
@@ -225,15 +250,12 @@ impl Batch {
 
     /// Unit by unit, `on` where this mask is set and `off` elsewhere.
     pub(crate) fn select(&self, on: &Self, off: &Self) -> Self {
-        if let (Cells::Bits(mask), Cells::Bits(on), Cells::Bits(off)) = (&self.0, &on.0, &off.0) {
+        if let (Cells::Bits(mask), Cells::Bits(on), Cells::Bits(off)) = (&self.0, &on.0, &off.0)
+            && (mask.rows(), mask.rows()) == (on.rows(), off.rows())
+        {
             return Self(Cells::Bits(mask.select(on, off)));
         }
         zip([self, on, off], |_, [mask, on, off]| if mask != 0.0 { on } else { off }).packed()
-    }
-
-    /// Each row times its weight.
-    pub(crate) fn weighted(&self, weights: &[f32]) -> Self {
-        zip([self], |row, [x]| weights[row] * x)
     }
 }
 

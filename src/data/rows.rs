@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::Dataset;
 use super::cells::{Cells, Found, set_bit};
 use super::columns::Kind;
 use super::schema::{Block, Schema};
+use super::{Dataset, statistics};
 use crate::Result;
 use crate::compute::Batch;
+use crate::units::Units;
 
 /// A data set that [`Schema::bind`] has checked against a model, ready to give batches of states.
 #[derive(Clone)]
@@ -85,6 +86,29 @@ impl Rows {
         !self.absent.is_empty() || !self.incomplete.is_empty()
     }
 
+    /// The units that the rows become.
+    pub(crate) fn units(&self) -> &Units {
+        self.schema.units()
+    }
+
+    /// Whether the table is without some of the target columns.
+    pub(crate) fn lacks_targets(&self) -> bool {
+        !self.absent.is_empty()
+    }
+
+    /// Σ `terms(row, weight)` over the rows whose weight is not 0.
+    pub(crate) fn sum_over_rows<const N: usize>(
+        &self,
+        terms: impl Fn(usize, f64) -> [f64; N],
+    ) -> [f64; N] {
+        statistics::sum_rows(&self.data, 1, |row, weight, sums| {
+            statistics::add(&mut sums[0], terms(row, weight))
+        })[0]
+    }
+
+    /// Adds up `sums` over all the processes that hold shares of the data.
+    pub(crate) fn pool(&self, _sums: &mut [f64]) {}
+
     /// The states of these rows. It allocates nothing, and panics on an index that is no row.
     pub fn batch(&self, rows: &[usize]) -> Encoded {
         self.encode(rows.len(), |i| rows[i])
@@ -145,7 +169,8 @@ impl Rows {
         Encoded { states, missing }
     }
 
-    fn is_incomplete(&self, row: usize) -> bool {
+    /// Whether any unit of `row` is unobserved.
+    pub(crate) fn is_incomplete(&self, row: usize) -> bool {
         !self.absent.is_empty() || self.incomplete.get(row) == Some(&true)
     }
 

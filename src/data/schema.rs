@@ -44,7 +44,7 @@ struct Laid {
 }
 
 /// What is saved. All else follows from it.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Record {
     pub columns: Columns,
     pub targets: Vec<usize>,
@@ -135,6 +135,52 @@ impl Schema {
         }
         let blocks = blocks(&columns, &[]);
         Self::new(Record { columns, targets: Vec::new(), scalings, rates, rows: 0 }, blocks)
+    }
+
+    /// The schema of `data` with these `targets`, whose other columns must be this schema's inputs.
+    /// They keep their scaling.
+    pub(crate) fn with_targets(&self, data: &Dataset, targets: &[ColumnRef]) -> Result<Self> {
+        let inputs = |columns: &Columns, targets: &[usize]| -> Vec<usize> {
+            (0..columns.len()).filter(|index| !targets.contains(index)).collect()
+        };
+        let positions = targets.iter().map(|target| data.columns.index_of(target));
+        let positions = positions.collect::<Result<Vec<_>>>()?;
+        let (own, theirs) =
+            (inputs(&self.record().columns, self.targets()), inputs(&data.columns, &positions));
+        Error::check_shape("the number of input columns", own.len(), theirs.len())?;
+
+        let mut data = data.clone();
+        for (own, theirs) in own.into_iter().zip(theirs) {
+            let (wanted, found) = (self.record().columns.get(own), data.columns.get(theirs));
+            if wanted.name().zip(found.name()).is_some_and(|(wanted, found)| wanted != found) {
+                let cause =
+                    format!("stands where the net has {}", self.record().columns.label(own));
+                return Err(Error::Column { column: data.columns.label(theirs), cause });
+            }
+            if wanted.kind != found.kind {
+                data = data.with_kind(theirs, wanted.kind.clone())?;
+            }
+        }
+        // The net's own label stays a class, even where the data holds it as numbers.
+        if !self.targets().is_empty() && positions == self.targets() {
+            data = data.categorize(positions[0])?;
+        }
+
+        let fitted = Self::fit(&data, targets)?;
+        let Record { mut scalings, mut rates, rows, .. } = fitted.record().clone();
+        if let Some(last) = self.blocks().iter().rfind(|block| !block.is_target) {
+            let (units, reals) = (..last.units().end, ..last.scalings().end);
+            rates[units].copy_from_slice(&self.rates()[units]);
+            scalings[reals].copy_from_slice(&self.record().scalings[reals]);
+        }
+        let record = Record {
+            columns: Columns::clone(&data.columns),
+            targets: positions,
+            scalings,
+            rates,
+            rows,
+        };
+        Ok(Self::new(record, fitted.blocks().to_vec()))
     }
 
     fn new(record: Record, blocks: Vec<Block>) -> Self {

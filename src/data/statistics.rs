@@ -37,7 +37,7 @@ pub(super) fn rate(frequency: f64, rows: f64, outcomes: usize) -> f32 {
 }
 
 /// Every statistic is a sum over rows, and they are all taken here: `add(row, weight, sums)`.
-fn sum_rows<const N: usize>(
+pub(super) fn sum_rows<const N: usize>(
     data: &Dataset,
     len: usize,
     mut add: impl FnMut(usize, f64, &mut [[f64; N]]),
@@ -49,7 +49,7 @@ fn sum_rows<const N: usize>(
     sums
 }
 
-fn add<const N: usize>(sums: &mut [f64; N], terms: [f64; N]) {
+pub(super) fn add<const N: usize>(sums: &mut [f64; N], terms: [f64; N]) {
     sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
 }
 

@@ -93,19 +93,22 @@ impl<'a> Factorial<'a> {
         Self { log_variance: log_variance.map(Cow::Borrowed), ..self }
     }
 
-    /// This distribution of one row, for `rows` rows.
-    pub(crate) fn repeat(&self, rows: usize) -> Factorial<'_> {
-        Factorial::repeated(self.units, rows, self.field())
-            .sharing_log_variance(self.log_variance())
-    }
-
     /// The same distribution, borrowing nothing but its units.
     pub(crate) fn detach<'b>(self, units: &'b Units) -> Factorial<'b> {
-        let log_variance = self.log_variance().cloned().map(Cow::Owned);
-        Factorial {
-            log_variance,
-            ..Factorial::given(units, self.rows, Cow::Owned(self.field().clone()))
-        }
+        self.field();
+        let own = |batch: Cow<Batch>| Cow::Owned(batch.into_owned());
+        let (field, log_variance) = (self.field.into_inner().map(own), self.log_variance.map(own));
+        Factorial { log_variance, ..Factorial::given(units, self.rows, field.expect("set above")) }
+    }
+
+    /// A distribution of `rows` rows, whose row `r` is this one's row `source(r)`.
+    pub(crate) fn gather(&self, rows: usize, source: impl Fn(usize) -> usize + Sync) -> Self {
+        let gather = |batch: &Batch| match batch.rows() {
+            1 => Cow::Owned(batch.clone()),
+            _ => Cow::Owned(batch.gather(rows, &source)),
+        };
+        let log_variance = self.log_variance().map(gather);
+        Self { log_variance, ..Self::given(self.units, rows, gather(self.field())) }
     }
 
     /// The units.
@@ -150,6 +153,15 @@ impl<'a> Factorial<'a> {
         }
         let states = self.mixed(|mixed| mixed.sample(noise.key()));
         if self.units.has(Family::Gaussian) { states } else { states.packed() }
+    }
+
+    /// The means of the discrete units, and draws of the Gaussian ones: without their noise, a
+    /// variance could not be learnt.
+    pub(crate) fn mean_with_real_samples(&self, noise: &mut Noise) -> Batch {
+        if !self.units.has(Family::Gaussian) {
+            return self.mean();
+        }
+        self.units.indicator(Family::Gaussian).select(&self.sample(noise), &self.mean())
     }
 
     /// The mean and a draw, for the price of one product.
@@ -206,15 +218,13 @@ impl<'a> Factorial<'a> {
             Score { field, log_variance }
         };
         let Some(missing) = missing else { return score };
-        let observed =
-            |terms: Batch| zip([&terms, missing], |_, [term, missing]| term * (1.0 - missing));
-        Score { field: observed(score.field), log_variance: score.log_variance.map(observed) }
+        score.map(|terms| zip([&terms, missing], |_, [term, missing]| term * (1.0 - missing)))
     }
 
     /// The distribution whose potential is β times this one's plus 1 − β times `base`'s, with a β
     /// for each row.
     pub(crate) fn blend(&self, base: &Factorial, beta: impl Fn(usize) -> f32 + Sync) -> Self {
-        // A product takes the number of rows from its input, which a shared field does not have.
+        // β differs between rows even where the field does not.
         let own = self.field();
         let own = if own.rows() == self.rows {
             Cow::Borrowed(own)
@@ -266,6 +276,16 @@ impl<'a> Factorial<'a> {
             states: None,
             missing: None,
         })
+    }
+}
+
+impl Score {
+    pub(crate) fn times(self, factor: f32) -> Self {
+        self.map(|terms| zip([&terms], |_, [term]| factor * term))
+    }
+
+    fn map(self, change: impl Fn(Batch) -> Batch) -> Self {
+        Self { field: change(self.field), log_variance: self.log_variance.map(change) }
     }
 }
 

@@ -96,7 +96,7 @@ impl Bits {
         self.word(unit / WORD)[row] >> (unit % WORD) & 1 == 1
     }
 
-    pub(super) fn count_ones(&self) -> usize {
+    pub fn count_ones(&self) -> usize {
         vectorised!(_ => self.words.cast::<u64>().iter().map(|w| w.count_ones() as usize).sum())
     }
 

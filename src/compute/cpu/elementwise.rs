@@ -170,6 +170,6 @@ impl Batch {
 
 /// Runs a plain loop over floats with the best instruction set. Mark `work` `#[inline(always)]`.
 #[inline(always)]
-pub fn autovectorise(work: impl FnOnce()) {
-    vectorised!(_ => work());
+pub fn autovectorise(a: &mut [f32], b: &mut [f32], work: impl FnOnce(&mut [f32], &mut [f32])) {
+    vectorised!(_ => work(a, b));
 }

@@ -217,7 +217,7 @@ pub struct Outcome {
     /// False if some value would have run away. Such values are left as they were.
     pub finite: bool,
     /// With centring: step × column offset for each row, and row offset × step for each column.
-    pub shifts: Option<(Batch, Batch)>,
+    pub shifts: Option<[Batch; 2]>,
 }
 
 impl Update<'_> {
@@ -277,7 +277,7 @@ impl Update<'_> {
                 }
             }
         });
-        let shifts = parts.map(|parts| parts.map(|part| column_sums(&part.into(), None)).into());
+        let shifts = parts.map(|parts| parts.map(|part| column_sums(&part.into(), None)));
         Outcome { finite: finite.into_inner(), shifts }
     }
 

@@ -1,0 +1,134 @@
+//! The geometric path from independent units to an undirected layer, and annealing along it.
+
+use crate::compute::{Batch, Noise};
+use crate::layer::{Factorial, UndirectedLayer};
+
+/// The distributions p_β(v, h) ∝ base(v, h)^(1 − β) × exp(−β E(v, h)).
+///
+/// In the base, visible units are independent with given means, and hidden units are at even odds.
+/// Its Gaussian units have variance 1.
+pub(crate) struct Path<'a> {
+    pub top: &'a dyn UndirectedLayer,
+    visible_base: Factorial<'a>,
+    hidden_base: Factorial<'a>,
+    /// The visible units' own terms of the energy.
+    visible_alone: Factorial<'a>,
+}
+
+/// Visible states that are held fixed, except where `missing`.
+#[derive(Clone, Copy)]
+pub(crate) struct Clamp<'a> {
+    pub states: &'a Batch,
+    pub missing: &'a Batch,
+}
+
+impl<'a> Path<'a> {
+    /// `base_field` is one row: the visible units' field at β = 0.
+    pub fn new(top: &'a dyn UndirectedLayer, base_field: Batch) -> Self {
+        Self {
+            top,
+            visible_base: Factorial::new(top.children(), base_field),
+            hidden_base: Factorial::new(top.causes(), Batch::zeros(1, top.parents())),
+            visible_alone: top.generate(&Batch::zeros(1, top.parents())).detach(top.children()),
+        }
+    }
+
+    /// The path from visible units with these means, smoothed so that no state is ruled out.
+    pub fn from_rates(top: &'a dyn UndirectedLayer, mut rates: Vec<f32>) -> Self {
+        // About two more units on in each row.
+        top.children().smooth(&mut rates, (4.0 / top.inputs() as f32).min(0.1));
+        Self::new(top, top.children().field_for(&rates))
+    }
+
+    /// Draws from the base.
+    pub fn start(&self, rows: usize, noise: &mut Noise) -> Batch {
+        self.visible_base.gather(rows, |_| 0).sample(noise)
+    }
+
+    /// log Z at β = 0.
+    pub fn base_log_z(&self) -> f64 {
+        let mut total = [0.0];
+        self.visible_base.add_log_normaliser(1.0, &mut total);
+        self.hidden_base.add_log_normaliser(1.0, &mut total);
+        total[0]
+    }
+
+    /// Adds `factor` × the slope in β of the visible units' own terms.
+    pub fn add_visible_slope(&self, visible: &Batch, factor: f64, totals: &mut [f64]) {
+        self.visible_alone.add_potential(visible, factor, totals);
+        self.visible_base.add_potential(visible, -factor, totals);
+    }
+
+    /// p_β(h | v), from the model's own p(h | v).
+    pub fn temper<'h>(
+        &self,
+        hidden: &Factorial<'h>,
+        beta: impl Fn(usize) -> f32 + Sync,
+    ) -> Factorial<'h> {
+        hidden.blend(&self.hidden_base, beta)
+    }
+
+    /// Draws from p_β(v | h).
+    pub fn descend(
+        &self,
+        hidden: &Batch,
+        beta: impl Fn(usize) -> f32 + Sync,
+        noise: &mut Noise,
+    ) -> Batch {
+        self.top.generate(hidden).blend(&self.visible_base, beta).sample(noise)
+    }
+
+    /// Carries each row of `visible` through the temperatures `betas`, and adds its importance
+    /// weight to `log_weights`. The hidden units are summed out of the weights.
+    pub fn anneal(
+        &self,
+        mut visible: Batch,
+        betas: impl IntoIterator<Item = f32>,
+        clamp: Option<Clamp>,
+        log_weights: &mut [f64],
+        noise: &mut Noise,
+    ) -> Batch {
+        let mut betas = betas.into_iter();
+        let Some(mut old) = betas.next() else { return visible };
+        for new in betas {
+            // Each rounded β ends one step and starts the next, so rounding cannot build up.
+            self.add_visible_slope(&visible, f64::from(new) - f64::from(old), log_weights);
+            let hidden = self.top.recognize(&visible);
+            self.temper(&hidden, |_| old).add_log_normaliser(-1.0, log_weights);
+            let hidden = self.temper(&hidden, |_| new);
+            hidden.add_log_normaliser(1.0, log_weights);
+            let drawn = self.descend(&hidden.sample(noise), |_| new, noise);
+            visible = match clamp {
+                Some(Clamp { states, missing }) => missing.select(&drawn, states),
+                None => drawn,
+            };
+            old = new;
+        }
+        visible
+    }
+
+    /// `steps` + 1 temperatures from 0 to 1. They close up towards 1, where modes form.
+    pub fn schedule(steps: usize) -> impl DoubleEndedIterator<Item = f32> {
+        (0..=steps).map(move |step| {
+            let left = 1.0 - step as f64 / steps as f64;
+            (1.0 - left * left) as f32
+        })
+    }
+
+    /// Anneals `rows` runs from the base. Returns their last states, and log-weights whose mean
+    /// weight estimates Z: the sum over all states, or over those that agree with `clamp`.
+    pub fn run(
+        &self,
+        rows: usize,
+        steps: usize,
+        clamp: Option<Clamp>,
+        noise: &mut Noise,
+    ) -> (Batch, Vec<f64>) {
+        let (mut start, mut log_weights) = (self.start(rows, noise), vec![self.base_log_z(); rows]);
+        if let Some(Clamp { states, missing }) = clamp {
+            start = missing.select(&start, states);
+            self.visible_base.add_log_prob(states, Some(missing), 1.0, &mut log_weights);
+        }
+        (self.anneal(start, Self::schedule(steps), clamp, &mut log_weights, noise), log_weights)
+    }
+}
