@@ -1,0 +1,219 @@
+//! The one call that scores any model, and its result.
+
+use rand::Rng;
+
+use super::LogZ;
+use crate::chain::{MeanWeight, is_cheap};
+use crate::compute::Noise;
+use crate::data::{Dataset, Rows};
+use crate::error::Result;
+use crate::layer::Top;
+use crate::net::{BeliefNet, CACHED_CELLS, Listing, row_chunks};
+
+/// How a [`LogLikelihood`] was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// By closed forms and enumeration.
+    Exact,
+    /// With annealed importance sampling, for log Z or for rows with missing cells.
+    Annealed,
+    /// By importance sampling from the recognisers. It is too low on average, by less as the
+    /// effective sample size grows.
+    ImportanceSampled,
+    /// An estimate of the variational lower bound.
+    VariationalBound,
+    /// Not a likelihood: the sum of each variable's log-probability given all the others.
+    Pseudo,
+}
+
+/// The log-probability of a data set's rows, in nats and in the user's own units.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LogLikelihood {
+    /// The value for each row. Missing cells are summed out.
+    pub rows: Vec<f64>,
+    /// Their mean, using row weights if there are any.
+    pub mean: f64,
+    /// The standard error that estimation leaves in `mean`. It is 0 if the method is exact.
+    pub error: f64,
+    /// The standard error of `mean` from the choice of rows: how it would vary on other data.
+    pub row_error: f64,
+    /// The method used.
+    pub method: Method,
+    /// The top RBM's log Z, if one was used.
+    pub log_z: Option<LogZ>,
+    /// For the rows that were importance sampled, the mean effective sample size.
+    pub effective_samples: Option<f64>,
+}
+
+/// One row's unnormalised log-probability, in the model's units.
+#[derive(Clone, Copy)]
+pub(super) struct RowScore {
+    pub value: f64,
+    pub variance: f64,
+    /// How far the value is expected to fall short.
+    pub bias: f64,
+    pub effective_samples: Option<f64>,
+}
+
+impl From<f64> for RowScore {
+    fn from(value: f64) -> Self {
+        Self { value, variance: 0.0, bias: 0.0, effective_samples: None }
+    }
+}
+
+impl From<MeanWeight> for RowScore {
+    fn from(MeanWeight { log, variance, effective_samples }: MeanWeight) -> Self {
+        Self {
+            value: log,
+            variance,
+            bias: variance / 2.0,
+            effective_samples: Some(effective_samples),
+        }
+    }
+}
+
+impl LogLikelihood {
+    /// Rounding in `f32` fields, which an interval must allow for.
+    const ROUNDING: f64 = 1e-5;
+
+    pub(super) fn new(
+        data: &Rows,
+        scores: &[RowScore],
+        method: Method,
+        log_z: Option<LogZ>,
+    ) -> Self {
+        let value = |(row, score): (usize, &RowScore)| {
+            score.value + data.log_offset(row) - log_z.map_or(0.0, |z| z.value)
+        };
+        let rows: Vec<f64> = scores.iter().enumerate().map(value).collect();
+        let [weight, total, bias, variance, sampled, effective] =
+            data.sum_over_rows(|row, weight| {
+                let RowScore { variance, bias, effective_samples, .. } = scores[row];
+                let sampled = f64::from(effective_samples.is_some());
+                [
+                    weight,
+                    weight * rows[row],
+                    weight * bias,
+                    weight * weight * variance,
+                    sampled,
+                    effective_samples.unwrap_or(0.0),
+                ]
+            });
+        let mean = total / weight;
+        let [squares] = data.sum_over_rows(|row, weight| [(weight * (rows[row] - mean)).powi(2)]);
+        let error = (variance.sqrt().hypot(bias) / weight).hypot(log_z.map_or(0.0, |z| z.error));
+        let effective_samples = (sampled > 0.0).then(|| effective / sampled);
+        Self {
+            rows,
+            mean,
+            error,
+            row_error: squares.sqrt() / weight,
+            method,
+            log_z,
+            effective_samples,
+        }
+    }
+
+    /// The 95% interval for the exact value of `mean`.
+    pub fn interval(&self) -> std::ops::RangeInclusive<f64> {
+        let half = 1.96 * self.error + Self::ROUNDING * self.mean.abs().max(1.0);
+        self.mean - half..=self.mean + half
+    }
+
+    /// Whether `error` can be believed: log Z converged, and any importance sampling had at least
+    /// 10 effective samples a row.
+    pub fn is_reliable(&self) -> bool {
+        self.log_z.is_none_or(|log_z| log_z.is_reliable())
+            && self.effective_samples.is_none_or(|count| count >= 10.0)
+    }
+}
+
+impl std::fmt::Display for LogLikelihood {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:.3}", self.mean)?;
+        if self.error > 0.0 {
+            write!(f, " ± {:.3}", self.error)?;
+        }
+        let method = match self.method {
+            Method::Exact => "exact",
+            Method::Annealed => "annealed importance sampling",
+            Method::ImportanceSampled => "importance sampling",
+            Method::VariationalBound => "variational bound",
+            Method::Pseudo => "pseudo-likelihood",
+        };
+        write!(f, " nats a row ({method}")?;
+        match self.effective_samples {
+            Some(count) if count < 10.0 => {
+                write!(f, "; only {count:.1} effective samples, so probably too low")?
+            }
+            Some(count) => write!(f, "; {count:.0} effective samples")?,
+            None => {}
+        }
+        if let Some(log_z) = self.log_z.filter(|log_z| log_z.annealing.is_some()) {
+            write!(f, "; {log_z}")?;
+        }
+        write!(f, ")")
+    }
+}
+
+impl<T: Top + ?Sized> BeliefNet<T> {
+    /// The log-probability of each row: exact where enumeration is cheap, and estimated otherwise.
+    ///
+    /// Real columns are scored as densities in their own units, and missing cells are summed out.
+    /// Fractions in binary columns have no likelihood, and are refused.
+    ///
+    /// ```
+    /// use beliefnet::eval::Method;
+    /// use beliefnet::prelude::*;
+    ///
+    /// let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    /// let coins = BeliefNet::new(Rbm::new(Units::sigmoid(3), Units::sigmoid(2))?);
+    /// let score = coins.log_likelihood(&Dataset::from_slice(&[1.0, 0.0, 1.0], 3)?, &mut rng)?;
+    /// assert_eq!(score.method, Method::Exact);
+    /// assert!(score.interval().contains(&0.125f64.ln()));
+    /// # Ok::<(), beliefnet::Error>(())
+    /// ```
+    pub fn log_likelihood(
+        &self,
+        data: &Dataset,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<LogLikelihood> {
+        let (rows, noise) = (self.bind_for_scoring(data)?, &mut Noise::new(rng));
+        let (log_z, hard) = (self.needed_log_z(noise)?, self.rows_without_closed_form(&rows));
+        let listing = Listing::new(self).ok().filter(|listing| {
+            let (evaluations, width) = listing.work(hard.len());
+            is_cheap(evaluations / 4.0, width)
+        });
+        let (scores, method) = if hard.is_empty() || listing.is_some() {
+            let exact = log_z.is_none_or(|log_z| log_z.annealing.is_none());
+            (
+                self.exact_scores(&rows, &hard, listing.as_ref()),
+                if exact { Method::Exact } else { Method::Annealed },
+            )
+        } else if let Some(top) = self.lone() {
+            let (mut scores, runs) =
+                (self.closed_form_scores(&rows), self.affordable(hard.len(), 32..=512));
+            for chunk in row_chunks(hard.len(), runs * self.widest(), CACHED_CELLS) {
+                let visible =
+                    rows.batch(&hard[chunk.clone()]).gather(chunk.len() * runs, |row| row / runs);
+                let log_weights = self.anneal_clamped(top, &visible, noise).1;
+                for (&row, log_weights) in hard[chunk].iter().zip(log_weights.chunks(runs)) {
+                    scores[row] = MeanWeight::of(log_weights).into();
+                }
+            }
+            (scores, Method::Annealed)
+        } else {
+            let samples = 50 * self.affordable(rows.len(), 10..=100);
+            (self.importance_scores(&rows, samples, noise), Method::ImportanceSampled)
+        };
+        Ok(LogLikelihood::new(&rows, &scores, method, log_z))
+    }
+
+    pub(super) fn bind_for_scoring(&self, data: &Dataset) -> Result<Rows> {
+        let rows = self.bind(data)?;
+        rows.require_bits()?;
+        Ok(rows)
+    }
+}

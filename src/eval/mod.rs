@@ -1,0 +1,16 @@
+//! How good a model is: exact sums, annealing, bounds and pseudo-likelihood.
+//!
+//! [`BeliefNet::log_likelihood`] picks a method. The others are the same methods one by one.
+
+mod exact;
+mod importance;
+mod likelihood;
+mod log_z;
+mod pseudo;
+
+pub use likelihood::{LogLikelihood, Method};
+pub(crate) use pseudo::add_sampled_pseudo_likelihood;
+
+pub use crate::chain::{Ais, Annealing, LogZ};
+#[cfg(doc)]
+use crate::net::BeliefNet;

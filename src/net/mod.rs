@@ -1,0 +1,39 @@
+//! Whole networks: building them, passing data through them, and drawing from them.
+
+mod ascent;
+mod belief_net;
+mod builder;
+mod encode;
+mod fill;
+mod labels;
+mod listing;
+mod mlp;
+mod parts;
+mod sample;
+
+pub use belief_net::BeliefNet;
+pub(crate) use belief_net::Link;
+pub use builder::Builder;
+pub(crate) use encode::{Observed, Pass};
+pub use fill::Filled;
+pub use labels::Classification;
+pub(crate) use listing::Listing;
+pub use listing::Posterior;
+pub use mlp::Mlp;
+pub use parts::{Gradients, Part, Parts};
+pub use sample::Sampler;
+
+use std::ops::Range;
+
+/// Runs of rows that hold at most about `cells` cells of `width`.
+pub(crate) fn row_chunks(
+    rows: usize,
+    width: usize,
+    cells: usize,
+) -> impl Iterator<Item = Range<usize>> {
+    let size = (cells / width.max(1)).max(1);
+    (0..rows).step_by(size).map(move |first| first..rows.min(first + size))
+}
+
+/// Cells in a chunk of work that is passed over several times, and so should stay in cache.
+pub(crate) const CACHED_CELLS: usize = 1 << 19;

@@ -1,0 +1,34 @@
+//! Training: a [`Strategy`] estimates gradients, an [`Optimizer`] turns them into steps, and the
+//! [`Trainer`] owns the loop.
+//!
+//! | Model | Strategies |
+//! |---|---|
+//! | Any | [`Automatic`] |
+//! | A lone RBM | Any [`NegativePhase`]: [`Cd`], [`Pcd`], [`Tempering`], [`Exact`] |
+//! | A deep belief net | [`Greedy`], then [`UpDown`] or [`WakeSleep`] |
+//! | A sigmoid belief net | [`WakeSleep`], [`ReweightedWakeSleep`] |
+//! | An [`Mlp`](crate::Mlp) | [`Backprop`] |
+
+mod history;
+mod model;
+mod observer;
+mod optimizer;
+#[cfg(feature = "progress")]
+mod progress;
+mod run;
+mod settings;
+mod strategy;
+mod trainer;
+mod updater;
+
+pub use history::{Epoch, History};
+pub use model::{Minibatch, Model};
+pub use observer::{EarlyStopping, Observer, Plan, Verdict};
+pub use optimizer::{Adam, Optimizer, Sgd, Step};
+#[cfg(feature = "progress")]
+pub use progress::ProgressBar;
+pub use settings::{Length, Schedule, Settings};
+pub use strategy::*;
+pub use trainer::Trainer;
+
+pub use crate::net::{Gradients, Part, Parts};

@@ -1,0 +1,102 @@
+//! Persistent chains with parallel tempering.
+
+use rand::RngExt;
+
+use super::EvenWeights;
+use super::negative::{NegativePhase, Positive, add_statistics};
+use crate::chain::{Ladder, Path};
+use crate::compute::{Batch, Noise, column_sums};
+use crate::error::{Error, Result};
+use crate::layer::{Gradient, UndirectedLayer};
+
+/// Like [`Pcd`](super::Pcd), but each chain has copies at higher temperatures that it exchanges
+/// states with (Desjardins et al. 2010). They cross between modes, and so learn the modes' weights.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Tempering {
+    temperatures: usize,
+    sweeps: usize,
+    count: Option<usize>,
+    /// The base's field, and the visible states at every temperature.
+    state: [Option<Batch>; 2],
+    ladder: Ladder,
+    weights: EvenWeights,
+}
+
+impl Tempering {
+    /// Uses `temperatures` temperatures, with two rounds of exchanges and sweeps for each batch.
+    pub fn new(temperatures: usize) -> Self {
+        Self {
+            temperatures,
+            sweeps: 2,
+            count: None,
+            state: [None, None],
+            ladder: Ladder::default(),
+            weights: EvenWeights::default(),
+        }
+    }
+
+    /// Sets the rounds of exchanges and sweeps for each batch.
+    pub fn sweeps(self, sweeps: usize) -> Self {
+        Self { sweeps, ..self }
+    }
+
+    /// Sets the chains at each temperature. By default, as many as the first batch has rows.
+    pub fn with_chains(self, count: usize) -> Self {
+        Self { count: Some(count), ..self }
+    }
+}
+
+impl NegativePhase for Tempering {
+    fn subtract(
+        &mut self,
+        top: &dyn UndirectedLayer,
+        data: &Positive,
+        noise: &mut Noise,
+        gradients: &mut [Gradient],
+    ) -> Result<Batch> {
+        let ([base, states], rows) = (&mut self.state, data.visible.rows());
+        let base = base.get_or_insert_with(|| {
+            let mut rates =
+                column_sums(data.visible, Some(&vec![1.0 / rows as f32; rows])).to_vec();
+            top.children().smooth(&mut rates, 2.0 / (rows + 2) as f32);
+            top.children().field_for(&rates)
+        });
+        Error::check_shape(
+            "the shape of the base rates",
+            (1, top.inputs()),
+            (base.rows(), base.width()),
+        )?;
+        let path = Path::new(top, base.clone());
+        let states = states.get_or_insert_with(|| {
+            path.start(self.count.unwrap_or(rows) * self.temperatures, noise)
+        });
+        let shape = (states.rows().next_multiple_of(self.temperatures), top.inputs());
+        Error::check_shape("the shape of the chains", shape, (states.rows(), states.width()))?;
+
+        let first = noise.random_range(0..2);
+        for round in first..first + self.sweeps {
+            *states = self.ladder.sweep(&path, states, round, noise);
+        }
+        let visible = self.ladder.coldest(states);
+        add_statistics(
+            top,
+            &visible,
+            self.weights.like(data.weights, visible.rows()),
+            -1.0,
+            noise,
+            gradients,
+        );
+        Ok(visible)
+    }
+
+    fn reset(&mut self, _: &dyn UndirectedLayer) -> Result<()> {
+        (self.state, self.ladder) = ([None, None], Ladder::new(self.temperatures)?);
+        Error::check_count("the number of sweeps", self.sweeps)?;
+        Error::check_count("the number of chains", self.count.unwrap_or(1))
+    }
+
+    fn chains(&mut self) -> &mut [Option<Batch>] {
+        &mut self.state
+    }
+}

@@ -1,0 +1,219 @@
+//! The trainer and its setters.
+
+use std::sync::Arc;
+
+use rand::Rng;
+
+use super::run::{Run, Stage};
+use super::{History, Length, Model, Observer, Optimizer, Schedule, Settings, Strategy};
+use crate::data::Dataset;
+use crate::error::{Error, Result};
+
+/// The size of data that defaults assume when batches arrive one at a time.
+const STREAMED_ROWS: f64 = 10_000.0;
+
+/// Runs a [`Strategy`] on a model: batches, updates, schedules, observers and stopping.
+///
+/// The strategy proposes every setting from the model and the size of the data, and each setter
+/// overrides one. Settings are checked when training starts.
+///
+/// ```
+/// use beliefnet::prelude::*;
+///
+/// let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+/// let (train, held_out) = datasets::digits().threshold(0.5).split(0.9, &mut rng)?;
+/// let mut net = BeliefNet::builder(&train).rbm(32).build(&mut rng)?;
+/// let history = Trainer::new(Pcd::new(5))
+///     .epochs(20)
+///     .optimizer(Sgd::new(0.05).momentum(0.9))
+///     .validation(&held_out)
+///     .observe(EarlyStopping::new(5))
+///     .fit(&mut net, &train, &mut rng)?;
+/// assert!(history.epochs.last().unwrap().validation > history.epochs[0].validation);
+/// # Ok::<(), beliefnet::Error>(())
+/// ```
+#[must_use = "a trainer does nothing until `fit` or `step`"]
+pub struct Trainer<'a, S> {
+    pub(super) strategy: S,
+    pub(super) options: Options<'a>,
+    /// The state between calls to `step`.
+    stream: Option<Stage>,
+}
+
+type Override = Box<dyn Fn(&mut Settings) + Send + Sync>;
+
+/// Everything about a trainer but its strategy.
+#[derive(Default)]
+pub(super) struct Options<'a> {
+    overrides: Vec<Override>,
+    pub validation: Option<Dataset>,
+    pub observers: Vec<Box<dyn Observer + 'a>>,
+}
+
+impl Options<'_> {
+    pub fn settings(&self, mut proposed: Settings) -> Result<Settings> {
+        self.overrides.iter().for_each(|change| change(&mut proposed));
+        proposed.check().map(|()| proposed)
+    }
+}
+
+impl<'a, S> Trainer<'a, S> {
+    /// A trainer with the strategy's own settings.
+    pub fn new(strategy: S) -> Self {
+        Self { strategy, options: Options::default(), stream: None }
+    }
+
+    fn set(mut self, change: impl Fn(&mut Settings) + Send + Sync + 'static) -> Self {
+        self.options.overrides.push(Box::new(change));
+        self.stream = None;
+        self
+    }
+
+    /// Makes each stage this many passes over the data.
+    pub fn epochs(self, epochs: usize) -> Self {
+        self.set(move |settings| settings.length = Length::Epochs(epochs))
+    }
+
+    /// Makes each stage as many whole epochs as reach this many updates.
+    pub fn updates(self, updates: u64) -> Self {
+        self.set(move |settings| settings.length = Length::Updates(updates))
+    }
+
+    /// Sets the most rows in a batch. An epoch is cut into equal batches, so every row is used.
+    pub fn batch_size(self, rows: usize) -> Self {
+        self.set(move |settings| settings.batch_size = rows)
+    }
+
+    /// Sets the update rule and its learning rate.
+    pub fn optimizer(self, optimizer: impl Optimizer + 'static) -> Self {
+        let optimizer: Arc<dyn Optimizer> = Arc::new(optimizer);
+        self.set(move |settings| settings.optimizer = optimizer.clone())
+    }
+
+    /// Sets how the learning rate falls over each stage.
+    pub fn schedule(self, schedule: Schedule) -> Self {
+        self.set(move |settings| settings.schedule = schedule)
+    }
+
+    /// Raises the learning rate from 0 over each stage's first updates.
+    pub fn warm_up(self, updates: u64) -> Self {
+        self.set(move |settings| settings.warm_up = updates)
+    }
+
+    /// Adds `strength` × Σ |w| to the cost of each row.
+    pub fn l1(self, strength: f32) -> Self {
+        self.set(move |settings| settings.l1 = strength)
+    }
+
+    /// Adds `strength` × Σ w² / 2 to the cost of each row.
+    pub fn l2(self, strength: f32) -> Self {
+        self.set(move |settings| settings.l2 = strength)
+    }
+
+    /// Adds `cost` × (`target` − its recent mean) to the gradient of each hidden bias of an RBM.
+    pub fn sparsity(self, target: f32, cost: f32) -> Self {
+        self.set(move |settings| settings.sparsity = Some((target, cost)))
+    }
+
+    /// Scales down any gradient whose norm, over all parameters, is above `norm`.
+    pub fn clip(self, norm: f32) -> Self {
+        self.set(move |settings| settings.clip = Some(norm))
+    }
+
+    /// Sets whether weights learn from states less their recent means. It changes the steps, and
+    /// not the model that they lead to.
+    pub fn centred(self, centred: bool) -> Self {
+        self.set(move |settings| settings.centred = centred)
+    }
+
+    /// Sets whether each epoch takes the rows in a new order.
+    pub fn shuffle(self, shuffle: bool) -> Self {
+        self.set(move |settings| settings.shuffle = shuffle)
+    }
+
+    /// Sets whether each batch draws fresh bits from fractions such as grey pixels, instead of
+    /// training on them as probabilities.
+    pub fn binarize(self, binarize: bool) -> Self {
+        self.set(move |settings| settings.binarize = binarize)
+    }
+
+    /// Measures each epoch on these held-out rows, or on 2,000 of them.
+    pub fn validation(mut self, data: &Dataset) -> Self {
+        self.options.validation = Some(data.clone());
+        self
+    }
+
+    /// Adds an observer.
+    pub fn observe(mut self, observer: impl Observer + 'a) -> Self {
+        self.options.observers.push(Box::new(observer));
+        self
+    }
+
+    /// Trains `model` on `data`. If training diverges, the model goes back to the start of that
+    /// epoch.
+    pub fn fit<M: Model>(
+        &mut self,
+        model: &mut M,
+        data: &Dataset,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<History>
+    where
+        S: Strategy<M>,
+    {
+        self.stream = None;
+        Run::new(&mut self.strategy, &mut self.options, model, data, rng.next_u64())?.complete()
+    }
+
+    /// Makes one update from all the rows of `batch`, for data that arrives piece by piece.
+    ///
+    /// Chains and the optimiser's state carry over between calls. The rate is constant, unless
+    /// [`updates`](Self::updates) and a [`schedule`](Self::schedule) are both set. Observers are not
+    /// called.
+    pub fn step<M: Model>(
+        &mut self,
+        model: &mut M,
+        batch: &Dataset,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<()>
+    where
+        S: Strategy<M>,
+    {
+        let rows = model.rows(batch)?;
+        rows.require_known_categories()?;
+        let stage = match self.stream.take().filter(|stage| stage.updater.fits(model)) {
+            Some(stage) => stage,
+            None => {
+                if self.strategy.stages(model) > 1 {
+                    return Err(Error::Unsupported(
+                        "a strategy with several stages cannot be stepped by hand: use `fit`"
+                            .into(),
+                    ));
+                }
+                let mut proposed = self.strategy.settings(model, 0, STREAMED_ROWS);
+                (proposed.schedule, proposed.length) =
+                    (Schedule::Constant, Length::Updates(u64::MAX));
+                let settings = self.options.settings(proposed)?;
+                let total =
+                    if let Length::Updates(total) = settings.length { total } else { u64::MAX };
+                self.strategy.begin(model, 0, &rows)?;
+                Stage::new(model, settings, total)
+            }
+        };
+        let [weight] = rows.sum_over_rows(|_, weight| [weight]);
+        let noise = &mut crate::compute::Noise::new(rng);
+        self.stream.insert(stage).update(
+            &mut self.strategy,
+            model,
+            (&rows, &rows.counted()),
+            weight,
+            1,
+            noise,
+        )
+    }
+}
+
+impl<S: std::fmt::Debug> std::fmt::Debug for Trainer<'_, S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Trainer").field("strategy", &self.strategy).finish_non_exhaustive()
+    }
+}
