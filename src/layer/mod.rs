@@ -4,19 +4,23 @@
 //! theory. To learn, it carries a [`Score`] back to its [`Parameter`]s. Those two steps are all
 //! that a new layer has to write.
 
+mod heteroscedastic;
 mod independent;
 mod linear;
 mod parameter;
 mod rbm;
+mod table;
 
 use std::any::Any;
 use std::fmt::Debug;
 
+pub use heteroscedastic::HeteroscedasticLayer;
 pub use independent::Independent;
 pub use linear::{GaussianLayer, LinearLayer, SigmoidLayer, marker};
-pub(crate) use parameter::{Activity, Role};
+pub(crate) use parameter::{Activity, LEAST_LOG_VARIANCE, Role};
 pub use parameter::{Gradient, Parameter};
 pub use rbm::Rbm;
+pub use table::TableLayer;
 
 use crate::compute::{Batch, Noise};
 use crate::error::{Error, Result};

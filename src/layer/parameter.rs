@@ -44,6 +44,8 @@ pub(crate) enum Role {
     LogVariance,
 }
 
+/// The log of the least variance that a unit can learn, as a share of its column's variance.
+pub(crate) const LEAST_LOG_VARIANCE: f32 = -9.2;
 /// The most values in one parameter: 8 GiB.
 const MOST_VALUES: u64 = 1 << 31;
 

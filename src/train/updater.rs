@@ -2,12 +2,10 @@
 
 use super::{Gradients, Part, Parts, Settings, Step};
 use crate::compute::{Batch, Centring, Memory, Update, row_sums, zip};
-use crate::layer::{Activity, Gradient, Parameter, Role};
+use crate::layer::{Activity, Gradient, LEAST_LOG_VARIANCE, Parameter, Role};
 
 /// How far the offsets move towards each batch's means.
 const SLIDE: f32 = 0.01;
-/// The log of the least variance that a unit can learn, as a share of its column's variance.
-const LEAST_LOG_VARIANCE: f32 = -9.2;
 
 /// What is remembered about one parameter between updates.
 pub(super) struct Slot {
