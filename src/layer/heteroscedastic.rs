@@ -13,12 +13,12 @@ use crate::units::Units;
 ///
 /// ```
 /// use beliefnet::layer::HeteroscedasticLayer;
-/// use beliefnet::nalgebra::dmatrix;
+/// use beliefnet::nalgebra::DMatrix;
 /// use beliefnet::prelude::*;
 ///
 /// let mut layer = HeteroscedasticLayer::new(1, 1)?;
-/// layer.parameter_mut("log_variance_weight")?.set(&dmatrix![4f32.ln()])?;
-/// let off_then_on = Batch::from_rows(&dmatrix![0.0; 1.0]);
+/// layer.parameter_mut("log_variance_weight")?.set(&DMatrix::repeat(1, 1, 4f32.ln()))?;
+/// let off_then_on = Batch::from_rows(&DMatrix::from_row_slice(2, 1, &[0.0, 1.0]));
 /// let peaks = layer.generate(&off_then_on).log_prob(&Batch::zeros(2, 1));
 /// assert!((peaks[0] - peaks[1] - 2f64.ln()).abs() < 1e-5); // twice as wide, so half as high
 /// # Ok::<(), beliefnet::Error>(())

@@ -18,12 +18,12 @@ const MOST_STATES: u64 = 1 << 12;
 ///
 /// ```
 /// use beliefnet::layer::TableLayer;
-/// use beliefnet::nalgebra::dmatrix;
+/// use beliefnet::nalgebra::DMatrix;
 /// use beliefnet::prelude::*;
 ///
 /// let mut xor = TableLayer::new(Units::sigmoid(2), Units::sigmoid(1))?;
-/// xor.set_probabilities(&dmatrix![0.1; 0.9; 0.9; 0.1])?;
-/// let both_on = Batch::from_rows(&dmatrix![1.0, 1.0]);
+/// xor.set_probabilities(&DMatrix::from_row_slice(4, 1, &[0.1, 0.9, 0.9, 0.1]))?;
+/// let both_on = Batch::from_rows(&DMatrix::repeat(1, 2, 1.0));
 /// assert!((xor.generate(&both_on).mean().get(0, 0) - 0.1).abs() < 1e-6);
 /// # Ok::<(), beliefnet::Error>(())
 /// ```
