@@ -7,6 +7,8 @@ mod error;
 pub mod eval;
 pub mod layer;
 mod net;
+#[cfg(feature = "pictures")]
+pub mod plot;
 pub mod train;
 mod units;
 

@@ -6,9 +6,11 @@ mod exact;
 mod importance;
 mod likelihood;
 mod log_z;
+mod moments;
 mod pseudo;
 
 pub use likelihood::{LogLikelihood, Method};
+pub use moments::{Agreement, Moments};
 pub(crate) use pseudo::add_sampled_pseudo_likelihood;
 
 pub use crate::chain::{Ais, Annealing, LogZ};

@@ -10,6 +10,8 @@ mod listing;
 mod mlp;
 mod parts;
 mod sample;
+mod summary;
+mod walk;
 
 pub use belief_net::BeliefNet;
 pub(crate) use belief_net::Link;

@@ -15,6 +15,7 @@ mod observer;
 mod optimizer;
 #[cfg(feature = "progress")]
 mod progress;
+mod report;
 mod run;
 mod settings;
 mod strategy;
@@ -27,6 +28,7 @@ pub use observer::{EarlyStopping, Observer, Plan, Verdict};
 pub use optimizer::{Adam, Optimizer, Sgd, Step};
 #[cfg(feature = "progress")]
 pub use progress::ProgressBar;
+pub use report::{Finding, Report};
 pub use settings::{Length, Schedule, Settings};
 pub use strategy::*;
 pub use trainer::Trainer;
