@@ -2,13 +2,21 @@
 //!
 //! `cargo bench --bench workloads -- [NAME...]` prints one line of JSON for each workload.
 
+mod general;
+mod models;
+mod reading;
+#[path = "../setup/mod.rs"]
+mod setup;
+mod sizes;
 mod standard;
 
 use std::time::Instant;
 
+use beliefnet::Dataset;
+use beliefnet::train::{Model, Strategy, Trainer};
 use clap::Parser;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use setup::{Result, rng};
 
 /// One pass of a workload, and the units of work in it.
 struct Job {
@@ -22,6 +30,16 @@ impl Job {
             units,
             pass: Box::new(move || pass().map(|result| drop(std::hint::black_box(result)))),
         }
+    }
+
+    /// Each pass trains the model further.
+    fn fit<M: Model + 'static>(
+        mut model: M,
+        mut trainer: Trainer<'static, impl Strategy<M> + 'static>,
+        data: Dataset,
+    ) -> Self {
+        let mut rng = rng();
+        Self::new(data.len(), move || trainer.fit(&mut model, &data, &mut rng))
     }
 
     /// Units a second, in the median pass after one to warm up.
@@ -39,6 +57,14 @@ impl Job {
 }
 
 type Workload = (&'static str, fn() -> Result<Job>);
+
+const GROUPS: [&[Workload]; 5] = [
+    standard::WORKLOADS,
+    general::WORKLOADS,
+    sizes::WORKLOADS,
+    models::WORKLOADS,
+    reading::WORKLOADS,
+];
 
 #[derive(Parser)]
 struct Arguments {
@@ -58,8 +84,9 @@ fn main() -> Result<()> {
         names = standard::WORKLOADS.iter().map(|(name, _)| name.to_string()).collect();
     }
     for name in names {
-        let (_, job) = standard::WORKLOADS
-            .iter()
+        let (_, job) = GROUPS
+            .into_iter()
+            .flatten()
             .find(|(known, _)| *known == name)
             .ok_or(format!("no workload is called {name}"))?;
         println!(r#"{{"workload": "{name}", "per_second": {:.0}}}"#, job()?.rate(seconds)?);
