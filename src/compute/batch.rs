@@ -159,6 +159,14 @@ impl Batch {
         }
     }
 
+    /// The values of a batch that is known to be dense, as every parameter is.
+    pub(super) fn tensor(&self) -> &Tensor {
+        match &self.0 {
+            Cells::Dense(tensor) => tensor,
+            Cells::Bits(_) => unreachable!("parameters are never packed"),
+        }
+    }
+
     pub(crate) fn into_dense(self) -> Tensor {
         match self.0 {
             Cells::Bits(_) => self.dense().into_owned(),

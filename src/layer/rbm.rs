@@ -6,7 +6,7 @@ use super::{
     DirectedLayer, Factorial, Gradient, Layer, LinearLayer, Parameter, Phase, Recognizer, Role,
     Score, Side, UndirectedLayer,
 };
-use crate::compute::{Batch, Field, column_sums, zip};
+use crate::compute::{Batch, Field, Narrow, Noise, column_sums, zip};
 use crate::error::{Error, Result};
 use crate::units::{Family, Units};
 
@@ -252,6 +252,23 @@ impl Recognizer for Rbm {
 }
 
 impl UndirectedLayer for Rbm {
+    /// Long chains between sigmoid units draw with the weights rounded to 16 bits, wherever that
+    /// moves no probability by 0.002.
+    fn gibbs(&self, visible: &Batch, sweeps: usize, noise: &mut Noise) -> Batch {
+        let binary = self.visible.all(Family::Sigmoid) && self.hidden.all(Family::Sigmoid);
+        let repays = sweeps.saturating_mul(visible.rows() + 20) >= 200
+            && self.visible.width().min(self.hidden.width()) >= 48;
+        let narrow = |side: Side| {
+            Narrow::new(self.values(WEIGHT), side == Side::Visible, self.values(side.bias()))
+        };
+        let [up, down] =
+            [Side::Hidden, Side::Visible].map(|side| (binary && repays).then(|| narrow(side)));
+        (0..sweeps).fold(visible.clone(), |visible, _| {
+            let hidden = self.recognize(&visible).sample_rounded(up.as_ref(), noise);
+            self.generate(&hidden).sample_rounded(down.as_ref(), noise)
+        })
+    }
+
     /// The Boltzmann rule's statistics, ⟨vᵢ hⱼ⟩, and their kin for biases and variances.
     fn add_energy_gradient(&self, phase: &Phase, factor: f32, gradients: &mut [Gradient]) {
         let Phase { visible, hidden, averaged, weights } = *phase;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::Units;
-use crate::compute::{Batch, Family, Field, Mixed, Noise, Reduction, zip};
+use crate::compute::{Batch, Family, Field, Mixed, Narrow, Noise, Reduction, zip};
 
 /// Units that are independent given their field, for each row of a batch.
 ///
@@ -153,6 +153,14 @@ impl<'a> Factorial<'a> {
         }
         let states = self.mixed(|mixed| mixed.sample(noise.key()));
         if self.units.has(Family::Gaussian) { states } else { states.packed() }
+    }
+
+    /// A draw of sigmoid units, by `narrow` if it is given and close enough to the full weights.
+    pub(crate) fn sample_rounded(&self, narrow: Option<&Narrow>, noise: &mut Noise) -> Batch {
+        match narrow {
+            Some(narrow) => self.lazy_field().rounded(narrow).sigmoid_sample(noise.key()),
+            None => self.sample(noise),
+        }
     }
 
     /// The means of the discrete units, and draws of the Gaussian ones: without their noise, a

@@ -100,16 +100,10 @@ impl Bits {
         vectorised!(_ => self.words.cast::<u64>().iter().map(|w| w.count_ones() as usize).sum())
     }
 
-    /// One vector of a row, as a mask.
-    #[inline(always)]
-    pub(super) fn mask<S: Simd>(&self, simd: S, row: usize, vector: usize) -> mask32x16<S> {
-        half_mask(simd, self.words.cast::<u32>()[vector / 2 * self.pitch() + row], vector % 2)
-    }
-
     /// One vector of a row, as zeros and ones.
     #[inline(always)]
-    pub(super) fn vector<S: Simd>(&self, simd: S, row: usize, vector: usize) -> Vector<S> {
-        self.mask(simd, row, vector).select(splat(simd, 1.0), splat(simd, 0.0))
+    fn vector<S: Simd>(&self, simd: S, row: usize, vector: usize) -> Vector<S> {
+        unpack(simd, self.word(vector / 2)[row], vector % 2)
     }
 
     pub fn read_row(&self, row: usize, out: &mut [f32]) {
@@ -126,8 +120,9 @@ impl Bits {
 
     pub fn transposed(&self) -> Self {
         let mut out = Self::zeros(self.width, self.rows);
+        let target = &mut out;
         vectorised!(simd => for group in 0..self.rows.div_ceil(WORD) {
-            for (word, square) in out.word_mut(group).chunks_exact_mut(WORD).enumerate() {
+            for (word, square) in target.word_mut(group).chunks_exact_mut(WORD).enumerate() {
                 transpose_square(simd, &self.word(word)[group * WORD..][..WORD], square);
             }
         });
@@ -170,9 +165,11 @@ impl Bits {
     }
 }
 
+/// Half of a word, as zeros and ones.
 #[inline(always)]
-pub fn half_mask<S: Simd>(simd: S, word: u32, half: usize) -> mask32x16<S> {
-    mask32x16::from_bitmask(simd, u64::from((word >> (half * LANES)) as u16))
+pub fn unpack<S: Simd>(simd: S, word: u32, half: usize) -> Vector<S> {
+    let mask = mask32x16::from_bitmask(simd, u64::from((word >> (half * LANES)) as u16));
+    mask.select(splat(simd, 1.0), splat(simd, 0.0))
 }
 
 /// Transposes 32 × 32 bits: shifting all rows left brings one unit after another to the sign bit.

@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::bits::{WORD, unpack};
 use super::buffer::Buffer;
 use super::math::{exp, ln, uniform};
 use super::simd::{LANES, Line, Vector, splat, store};
@@ -10,29 +11,69 @@ use super::threads::parallel_rows;
 use crate::compute::batch::{Batch, Cells};
 use crate::compute::noise::Noise;
 
+/// Reads a batch's vectors, however it is stored. A batch of one row stands for that row repeated.
+#[derive(Clone, Copy)]
+pub enum Vectors<'a> {
+    Bits { words: &'a [u32], pitch: usize, row_step: usize },
+    Dense { lines: &'a [Line], row_step: usize },
+}
+
+impl<'a> Vectors<'a> {
+    #[inline(always)]
+    pub fn of(batch: &'a Batch) -> Self {
+        let step = usize::from(batch.rows() != 1);
+        match &batch.0 {
+            Cells::Bits(bits) => {
+                Self::Bits { words: bits.words.cast(), pitch: bits.pitch(), row_step: step }
+            }
+            Cells::Dense(tensor) => {
+                Self::Dense { lines: &tensor.lines, row_step: step * tensor.pitch() }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn get<S: Simd>(self, simd: S, row: usize, vector: usize) -> Vector<S> {
+        match self {
+            Self::Bits { words, pitch, row_step } => {
+                unpack(simd, words[vector / 2 * pitch + row * row_step], vector % 2)
+            }
+            Self::Dense { lines, row_step } => lines[row * row_step + vector].load(simd),
+        }
+    }
+}
+
 /// Reads a batch's rows as padded floats, however it is stored. A batch of one row stands for that
 /// row repeated.
 pub struct RowReader<'a> {
-    batch: &'a Batch,
+    vectors: Vectors<'a>,
+    width: usize,
     unpacked: Option<Buffer>,
 }
 
 impl<'a> RowReader<'a> {
     pub fn new(batch: &'a Batch) -> Self {
-        Self { batch, unpacked: None }
+        let unpacked = batch.is_bits().then(|| Buffer::zeros(pitch(batch.width())));
+        Self { vectors: Vectors::of(batch), width: batch.width(), unpacked }
     }
 
     #[inline(always)]
     pub fn row<S: Simd>(&mut self, simd: S, row: usize) -> &[f32] {
-        let row = if self.batch.rows() == 1 { 0 } else { row };
-        match &self.batch.0 {
-            Cells::Dense(tensor) => tensor.padded_row(row),
-            Cells::Bits(bits) => {
-                let lines = self.unpacked.get_or_insert_with(|| Buffer::zeros(pitch(bits.width())));
-                for (vector, line) in lines[..bits.width().div_ceil(LANES)].iter_mut().enumerate() {
-                    line.store(bits.vector(simd, row, vector));
+        match (self.vectors, &mut self.unpacked) {
+            (Vectors::Dense { lines, row_step }, _) => {
+                bytemuck::cast_slice(&lines[row * row_step..][..pitch(self.width)])
+            }
+            (Vectors::Bits { words, pitch, row_step }, lines) => {
+                let lines = lines.as_deref_mut().unwrap_or_default();
+                // The spare line has room for the second half of a last word that is half used.
+                for (word, [low, high]) in
+                    lines.as_chunks_mut().0[..self.width.div_ceil(WORD)].iter_mut().enumerate()
+                {
+                    let word = words[word * pitch + row * row_step];
+                    low.store(unpack(simd, word, 0));
+                    high.store(unpack(simd, word, 1));
                 }
-                lines.cast()
+                bytemuck::cast_slice(lines)
             }
         }
     }
@@ -50,47 +91,59 @@ pub fn zip<const N: usize>(
 ) -> Batch {
     let width = inputs[0].width();
     let (stride, padded) = (pitch(width) * LANES, width.next_multiple_of(LANES));
+    let combine = &combine;
     let tensor = Tensor::build(common_rows(&inputs), width, 2 + N, &|rows, out| {
         let mut readers = inputs.map(RowReader::new);
-        vectorised!(simd => for (row, out) in rows.zip(out.chunks_exact_mut(stride)) {
-            let mut values = [&[][..]; N];
-            for (values, reader) in values.iter_mut().zip(&mut readers) {
-                *values = reader.row(simd, row)[..padded].as_chunks::<LANES>().0;
-            }
-            for (vector, out) in out[..padded].as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-                let mut cells = [[0.0; LANES]; N];
-                for (cells, values) in cells.iter_mut().zip(values) {
-                    *cells = values[vector];
+        for (row, out) in rows.zip(out.chunks_exact_mut(stride)) {
+            let readers = &mut readers;
+            let values = vectorised!(simd => {
+                let mut values = [&[][..]; N];
+                for (values, reader) in values.iter_mut().zip(readers) {
+                    *values = reader.row(simd, row);
                 }
-                let mut result = [0.0; LANES];
-                for (lane, result) in result.iter_mut().enumerate() {
-                    let mut arguments = [0.0; N];
-                    for (argument, cells) in arguments.iter_mut().zip(&cells) {
-                        *argument = cells[lane];
-                    }
-                    *result = combine(row, arguments);
-                }
-                *out = result;
-            }
-        });
+                values
+            });
+            // `out` is moved in whole, so the compiler knows that nothing else is changed.
+            let out = &mut out[..padded];
+            vectorised!(_ => combine_row(out, values, row, combine));
+        }
     });
     tensor.into()
+}
+
+#[inline(always)]
+fn combine_row<const N: usize>(
+    out: &mut [f32],
+    mut values: [&[f32]; N],
+    row: usize,
+    combine: &impl Fn(usize, [f32; N]) -> f32,
+) {
+    for values in &mut values {
+        *values = &values[..out.len()];
+    }
+    for at in 0..out.len() {
+        let mut arguments = [0.0; N];
+        for input in 0..N {
+            arguments[input] = values[input][at];
+        }
+        out[at] = combine(row, arguments);
+    }
 }
 
 /// The weighted sum of a batch's rows, or their plain sum without `weights`.
 pub fn column_sums(batch: &Batch, weights: Option<&[f32]>) -> Batch {
     const RUN: usize = 4;
     let mut out = Tensor::zeros(1, batch.width());
-    let vectors = out.vectors();
+    let (vectors, cells, rows) = (out.vectors(), Vectors::of(batch), batch.rows());
     parallel_rows(&mut out.lines[..vectors], 1, 2 * batch.rows(), &|vectors, out| {
         vectorised!(simd => for (first, out) in vectors.clone().step_by(RUN).zip(out.chunks_mut(RUN)) {
             // A short last run repeats its last vector, which keeps the loop's shape fixed.
             let at: [usize; RUN] = std::array::from_fn(|i| (first + i).min(vectors.end - 1));
             let mut totals = [splat(simd, 0.0); RUN];
-            for row in 0..batch.rows() {
+            for row in 0..rows {
                 let weight = weights.map_or(1.0, |weights| weights[row]);
                 for (total, vector) in totals.iter_mut().zip(at) {
-                    *total = cell_vector(simd, batch, row, vector).mul_add(weight, *total);
+                    *total = cells.get(simd, row, vector).mul_add(weight, *total);
                 }
             }
             for (line, total) in out.iter_mut().zip(totals) {
@@ -101,21 +154,14 @@ pub fn column_sums(batch: &Batch, weights: Option<&[f32]>) -> Batch {
     out.into()
 }
 
-#[inline(always)]
-pub fn cell_vector<S: Simd>(simd: S, batch: &Batch, row: usize, vector: usize) -> Vector<S> {
-    match &batch.0 {
-        Cells::Bits(bits) => bits.vector(simd, row, vector),
-        Cells::Dense(tensor) => tensor.lines[row * tensor.pitch() + vector].load(simd),
-    }
-}
-
 /// The sum of each row.
 pub fn row_sums(batch: &Batch) -> impl Iterator<Item = f64> {
-    (0..batch.rows()).map(|row| {
+    let cells = Vectors::of(batch);
+    (0..batch.rows()).map(move |row| {
         vectorised!(simd => {
             let mut total = splat(simd, 0.0);
             for vector in 0..batch.width().div_ceil(LANES) {
-                total += cell_vector(simd, batch, row, vector);
+                total += cells.get(simd, row, vector);
             }
             f64::from(total.reduce_sum())
         })
@@ -125,11 +171,11 @@ pub fn row_sums(batch: &Batch) -> impl Iterator<Item = f64> {
 /// Maps each vector of `$batch`, given its row and first unit.
 macro_rules! map_vectors {
     ($batch:expr, |$simd:ident, $row:ident, $at:ident, $x:ident| $body:expr) => {{
-        let width = $batch.width();
+        let (width, cells) = ($batch.width(), Vectors::of($batch));
         Batch::from(Tensor::build($batch.rows(), width, 8, &|rows, out| {
             vectorised!($simd => for ($row, out) in rows.zip(out.chunks_exact_mut(pitch(width) * LANES)) {
                 for $at in (0..width).step_by(LANES) {
-                    let $x = cell_vector($simd, $batch, $row, $at / LANES);
+                    let $x = cells.get($simd, $row, $at / LANES);
                     store($body, out, $at);
                 }
             });

@@ -2,155 +2,161 @@
 
 #![allow(unsafe_code)]
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
-use super::bits::Bits;
+use super::bits::{Bits, WORD};
 use super::buffer::Buffer;
-use super::elementwise::cell_vector;
-use super::math::{sigmoid, uniform};
-use super::product::{Input, TILE_WIDTH, Tile, Weights, panel_vectors};
+use super::elementwise::Vectors;
+use super::math::{bernoulli, sigmoid};
+use super::narrow::Narrow;
+use super::panel::Weights;
+use super::product::Input;
 use super::simd::{LANES, Line, keep};
+use super::tables::ENTRY;
 use super::tensor::Tensor;
 use super::threads::{Disjoint, parallel, share, threads_for};
+use super::tile::{TILE_WIDTH, Tile, TileOut, ZEROS, panel_vectors};
 use crate::compute::batch::{Batch, Cells};
 use crate::compute::noise::Key;
 
 const TILE_ROWS: usize = 256;
 
-/// `bias + input × weights`, not yet computed. Without a product it is just `bias`, which has one
-/// row for all or one row each.
+/// The input to a layer of units, not yet computed.
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
     rows: usize,
     width: usize,
+    /// Without a product, it is the whole field, and may have a row for each row.
     bias: Option<&'a Batch>,
-    product: Option<(&'a Batch, &'a Batch)>,
-    transposed: bool,
+    product: Option<(&'a Batch, Weights<'a>)>,
 }
 
 impl<'a> Field<'a> {
+    /// `values` has one row for all, or one row each.
     pub fn given(values: &'a Batch, rows: usize) -> Self {
-        Self { rows, width: values.width(), bias: Some(values), product: None, transposed: false }
+        Self { rows, width: values.width(), bias: Some(values), product: None }
     }
 
-    /// `weights` has a row for each input.
+    /// `weights` is dense, and has a row for each input.
     pub fn product(input: &'a Batch, weights: &'a Batch) -> Self {
-        assert_eq!(input.width(), weights.rows(), "the batch's width does not fit the layer");
-        let product = Some((input, weights));
-        Self { rows: input.rows(), width: weights.width(), bias: None, product, transposed: false }
+        Self::of(input, Weights::Plain(weights.tensor()), weights.width())
     }
 
-    /// `weights` has a row for each output.
+    /// `weights` is dense, and has a row for each output.
     pub fn transposed_product(input: &'a Batch, weights: &'a Batch) -> Self {
-        assert_eq!(input.width(), weights.width(), "the batch's width does not fit the layer");
-        let product = Some((input, weights));
-        Self { rows: input.rows(), width: weights.rows(), bias: None, product, transposed: true }
+        Self::of(input, Weights::Transposed(weights.tensor()), weights.rows())
     }
 
+    fn of(input: &'a Batch, weights: Weights<'a>, width: usize) -> Self {
+        assert_eq!(input.width(), weights.depth(), "the batch's width does not fit the layer");
+        Self { rows: input.rows(), width, bias: None, product: Some((input, weights)) }
+    }
+
+    /// `bias` is dense, and has one row.
     pub fn plus(self, bias: &'a Batch) -> Self {
         Self { bias: Some(bias), ..self }
     }
 
+    /// The same field from `narrow`, a rounding of its weights and bias, if that is close enough.
+    pub fn rounded(self, narrow: &'a Narrow) -> Self {
+        match self.product {
+            Some((input @ Batch(Cells::Bits(bits)), _)) if narrow.suits(bits) => {
+                Self::of(input, Weights::Narrow(narrow), self.width).plus(&narrow.bias)
+            }
+            _ => self,
+        }
+    }
+
     pub fn values(self) -> Batch {
-        self.map(|tile, sums, out| {
-            vectorised!(simd => for (row, sums) in tile.rows.clone().zip(sums.chunks_exact(tile.vectors.len())) {
-                for (out, sum) in out.row(row).iter_mut().zip(sums) {
-                    out.store(sum.load(simd));
-                }
+        self.map(|tile, sums, mut out| {
+            vectorised!(simd => for (row, sums) in tile.each_row(sums) {
+                out.row(row).iter_mut().zip(sums).for_each(|(out, sum)| out.store(sum.load(simd)));
             });
         })
     }
 
     /// σ(field).
     pub fn sigmoid_mean(self) -> Batch {
-        self.sigmoid(true, None).0.expect("asked for")
+        self.map(|tile, sums, out| write_sigmoid(tile, self.width, sums, out))
     }
 
     /// Bits that are on with probability σ(field).
     pub fn sigmoid_sample(self, key: Key) -> Batch {
-        self.sigmoid(false, Some(key)).1.expect("asked for")
+        self.with_draws(key, |draw| self.tiles(&|tile, sums| draw(tile, sums))).1
     }
 
     pub fn sigmoid_mean_and_sample(self, key: Key) -> (Batch, Batch) {
-        let (mean, sample) = self.sigmoid(true, Some(key));
-        mean.zip(sample).expect("asked for")
+        self.with_draws(key, |draw| {
+            self.map(|tile, sums, out| {
+                write_sigmoid(tile, self.width, sums, out);
+                draw(tile, sums);
+            })
+        })
     }
 
     /// `states` − σ(field), with each row weighted.
     pub fn sigmoid_error(self, states: &Batch, weights: &[f32]) -> Batch {
-        self.map(|tile, sums, out| {
-            vectorised!(simd => for (row, sums) in tile.rows.clone().zip(sums.chunks_exact(tile.vectors.len())) {
+        self.map(|tile, sums, mut out| {
+            let (width, states) = (self.width, Vectors::of(states));
+            vectorised!(simd => for (row, sums) in tile.each_row(sums) {
+                let weight = weights[row];
                 for ((out, sum), vector) in out.row(row).iter_mut().zip(sums).zip(tile.vectors.clone()) {
-                    let error = cell_vector(simd, states, row, vector) - sigmoid(sum.load(simd));
-                    out.store(keep(simd, self.width - vector * LANES, error * weights[row]));
+                    let error = states.get(simd, row, vector) - sigmoid(sum.load(simd));
+                    out.store(keep(simd, width - vector * LANES, error * weight));
                 }
             });
         })
     }
 
-    fn sigmoid(self, want_mean: bool, key: Option<Key>) -> (Option<Batch>, Option<Batch>) {
-        let mut mean = want_mean.then(|| Tensor::dirty(self.rows, self.width));
-        let mut bits = key.map(|_| Bits::zeros(self.rows, self.width));
-        let lines = mean.as_mut().map(|mean| (mean.pitch(), Disjoint::new(&mut mean.lines)));
-        let words =
-            bits.as_mut().map(|bits| (bits.pitch(), Disjoint::new(bits.words.cast_mut::<u32>())));
-        self.tiles(&|tile, sums| {
-            let mut means = lines.as_ref().map(|(pitch, lines)| TileOut { lines, pitch: *pitch, tile });
-            vectorised!(simd => for (row, sums) in tile.rows.clone().zip(sums.chunks_exact(tile.vectors.len())) {
-                let seed = key.map_or(0, |key| key.at(row as u64));
-                let means = means.as_mut().map_or(&mut [][..], |means| means.row(row));
-                let mut drawn = 0u128;
-                for (index, sum) in sums.iter().enumerate() {
-                    let column = (tile.vectors.start + index) * LANES;
-                    let mean = keep(simd, self.width - column, sigmoid(sum.load(simd)));
-                    if let Some(line) = means.get_mut(index) {
-                        line.store(mean);
-                    }
-                    if words.is_some() {
-                        let on = uniform(simd, seed, column).simd_lt(mean).to_bitmask();
-                        drawn |= u128::from(on) << (index * LANES);
-                    }
-                }
-                if let Some((pitch, words)) = &words {
-                    for word in tile.vectors.start / 2..tile.vectors.end.div_ceil(2) {
-                        let at = word * pitch + row;
-                        // SAFETY: tiles do not overlap, and each starts on a word.
-                        unsafe { words.slice(at..at + 1)[0] = drawn as u32 };
-                        drawn >>= 32;
-                    }
-                }
-            });
+    /// Gives `pass` a way to draw each tile's bits, and returns them beside its result.
+    fn with_draws<T>(self, key: Key, pass: impl FnOnce(&Finish) -> T) -> (T, Batch) {
+        let mut bits = Bits::zeros(self.rows, self.width);
+        let (pitch, words) = (bits.pitch(), Disjoint::new(bits.words.cast_mut::<u32>()));
+        let result = pass(&|tile, sums| {
+            for (index, vector) in tile.vectors.clone().enumerate().step_by(2) {
+                let start = vector / 2 * pitch;
+                // SAFETY: tiles do not overlap, and each starts on a word.
+                let words = unsafe { words.slice(start + tile.rows.start..start + tile.rows.end) };
+                let units = vector * LANES..self.width.min((vector + 2) * LANES);
+                draw_word(key, tile, units, &sums[index..], words);
+            }
         });
-        (mean.map(Batch::from), bits.map(|bits| Batch(Cells::Bits(bits))))
+        (result, Batch(Cells::Bits(bits)))
     }
 
     /// A batch that `write` fills from the field, tile by tile.
-    fn map(self, write: impl Fn(&Tile, &[Line], &mut TileOut) + Sync) -> Batch {
+    fn map(self, write: impl Fn(&Tile, &[Line], TileOut) + Sync) -> Batch {
         let mut out = Tensor::dirty(self.rows, self.width);
         let (pitch, lines) = (out.pitch(), Disjoint::new(&mut out.lines));
-        self.tiles(&|tile, sums| write(tile, sums, &mut TileOut { lines: &lines, pitch, tile }));
+        // SAFETY: tiles do not overlap, and each is visited once.
+        self.tiles(&|tile, sums| write(tile, sums, unsafe { TileOut::new(&lines, pitch, tile) }));
         out.into()
     }
 
     /// Computes the field in tiles, and gives each to `finish` while it is still in cache.
-    fn tiles(self, finish: &(dyn Fn(&Tile, &[Line]) + Sync)) {
-        let (input, tensor) =
-            self.product.map(|(x, weights)| (Input::new(x), weights.dense())).unzip();
-        let weights =
-            tensor.as_deref().map(|tensor| Weights { tensor, transposed: self.transposed });
-        let vectors = self.width.div_ceil(LANES);
-        let reading = weights.map_or(0, |w| if w.transposed { 4 * w.depth() } else { 0 });
-        let cycles = input.as_ref().map_or(0, |input| input.cycles) + reading + 10 * self.rows;
-        let threads = threads_for(cycles * vectors);
-
-        let words = vectors.div_ceil(2);
-        let panels = match &input {
-            Some(input) if input.is_tabled() && self.rows <= TILE_ROWS => words,
-            _ => vectors.div_ceil(TILE_WIDTH).next_multiple_of(threads).min(words),
+    fn tiles(self, finish: &Finish) {
+        let product = self.product.map(|(input, weights)| (Input::new(input), weights));
+        let (vectors, words) = (self.width.div_ceil(LANES), self.width.div_ceil(WORD));
+        let cycles = match &product {
+            Some((input, Weights::Transposed(tensor))) => input.cycles + 4 * tensor.width(),
+            Some((input, _)) => input.cycles,
+            None => 0,
         };
+        let threads = threads_for((cycles + 12 * self.rows) * vectors);
+        let widest = match &product {
+            Some((input, weights)) if input.is_tabled() => ENTRY * weights.span(),
+            _ => TILE_WIDTH,
+        };
+        let least_bands = self.rows.div_ceil(TILE_ROWS);
+        let panels = vectors
+            .div_ceil(widest)
+            .next_multiple_of(threads.div_ceil(least_bands.max(1)))
+            .min(words);
         // Bands are cut between the cache lines of a word of bits.
         let groups = self.rows.div_ceil(LANES);
-        let bands = self.rows.div_ceil(TILE_ROWS).max(threads.div_ceil(panels.max(1))).min(groups);
+        let bands = least_bands.max(threads.div_ceil(panels.max(1))).min(groups);
 
         parallel(bands * panels, threads, &|task| {
             let groups = share(groups, bands, task / panels);
@@ -158,39 +164,40 @@ impl<'a> Field<'a> {
             let tile = Tile { rows, vectors: panel_vectors(vectors, panels, task % panels) };
             let mut sums = Buffer::dirty(TILE_ROWS * TILE_WIDTH);
             let sums = &mut sums[..tile.rows.len() * tile.vectors.len()];
-            self.start(&tile, sums);
-            if let Some((input, weights)) = input.as_ref().zip(weights) {
-                input.accumulate(weights, &tile, sums);
+            match (&product, self.bias) {
+                (Some((input, weights)), bias) => {
+                    let origin =
+                        bias.map_or(ZEROS, |bias| &bias.tensor().lines[tile.vectors.clone()]);
+                    input.accumulate(*weights, &tile, Some(origin), sums);
+                }
+                (None, Some(values)) => tile.copy_from(values, sums),
+                (None, None) => unreachable!("every constructor gives a product or values"),
             }
             finish(&tile, sums);
         });
     }
-
-    /// Sets a tile's sums to the bias.
-    fn start(&self, tile: &Tile, sums: &mut [Line]) {
-        let Some(bias) = self.bias else { return sums.fill(Line::default()) };
-        let shared = bias.rows() == 1;
-        vectorised!(simd => for (row, sums) in tile.rows.clone().zip(sums.chunks_exact_mut(tile.vectors.len())) {
-            for (sum, vector) in sums.iter_mut().zip(tile.vectors.clone()) {
-                sum.store(cell_vector(simd, bias, if shared { 0 } else { row }, vector));
-            }
-        });
-    }
 }
 
-/// One tile's part of a tensor that other threads are also writing.
-pub struct TileOut<'a> {
-    pub lines: &'a Disjoint<'a, Line>,
-    pub pitch: usize,
-    pub tile: &'a Tile,
+type Finish<'a> = dyn Fn(&Tile, &[Line]) + Sync + 'a;
+
+fn write_sigmoid(tile: &Tile, width: usize, sums: &[Line], mut out: TileOut) {
+    let used = width - tile.vectors.start * LANES;
+    vectorised!(simd => for (row, sums) in tile.each_row(sums) {
+        for (index, (out, sum)) in out.row(row).iter_mut().zip(sums).enumerate() {
+            out.store(keep(simd, used - index * LANES, sigmoid(sum.load(simd))));
+        }
+    });
 }
 
-impl TileOut<'_> {
-    #[inline(always)]
-    pub fn row(&mut self, row: usize) -> &mut [Line] {
-        debug_assert!(self.tile.rows.contains(&row));
-        let (start, vectors) = (row * self.pitch, &self.tile.vectors);
-        // SAFETY: tiles do not overlap, each has one `TileOut`, and that is borrowed mutably here.
-        unsafe { self.lines.slice(start + vectors.start..start + vectors.end) }
-    }
+/// Draws one word of `units` in each of a tile's rows. Their fields start each row of `sums`.
+fn draw_word(key: Key, tile: &Tile, units: Range<usize>, sums: &[Line], words: &mut [u32]) {
+    let (first_row, pitch, column) = (tile.rows.start, tile.vectors.len(), units.start);
+    // With only one vector of units, it is drawn twice and the second is masked off.
+    let (second, inside) = (usize::from(units.len() > LANES), u32::MAX >> (WORD - units.len()));
+    vectorised!(simd => for (row, word) in words.iter_mut().enumerate() {
+        let seed = key.at((first_row + row) as u64);
+        let low = bernoulli(sums[row * pitch].load(simd), seed, column);
+        let high = bernoulli(sums[row * pitch + second].load(simd), seed, column + LANES);
+        *word = (low.to_bitmask() | high.to_bitmask() << LANES) as u32 & inside;
+    });
 }

@@ -3,7 +3,7 @@
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i32x16, u32x16};
+use fearless_simd::{i32x16, mask32x16, u32x16};
 
 use super::simd::{Vector, lane_numbers, splat};
 
@@ -22,13 +22,12 @@ fn polynomial<S: Simd, const N: usize>(x: Vector<S>, coefficients: [f32; N]) -> 
 pub fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
     // Adding this rounds to an integer and leaves it in the low bits.
     const ROUND: f32 = 12_582_912.0;
-    const LN_2_HIGH: f32 = 355.0 / 512.0;
-    const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
     let x = x.max(-60.0).min(60.0);
     let rounded = x.mul_add(LOG2_E, ROUND);
-    let power = rounded - ROUND;
-    let rest = power.mul_add(-LN_2_LOW, power.mul_add(-LN_2_HIGH, x));
-    let series = polynomial(rest, [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]);
+    let fraction = x.mul_sub(LOG2_E, rounded - ROUND);
+    // 2^fraction, by a fit on ±½ whose relative error is below 1.1e-7.
+    let series =
+        polynomial(fraction, [0.0013264727, 0.009671513, 0.055507336, 0.24022242, 0.693147, 1.0]);
     Vector::from_bits(series.to_bits() + (rounded.to_bits() << 23))
 }
 
@@ -58,6 +57,13 @@ pub fn uniform<S: Simd>(simd: S, seed: u64, column: usize) -> Vector<S> {
     // 23 bits and a half: never 0 and never 1.
     let top = (x ^ (x >> 16)) >> 9;
     Vector::from_bits(top | 1f32.to_bits()) - (1.0 - f32::EPSILON / 2.0)
+}
+
+/// Draws that are true with probability σ(`field`).
+#[inline(always)]
+pub fn bernoulli<S: Simd>(field: Vector<S>, seed: u64, column: usize) -> mask32x16<S> {
+    let draw = uniform(field.simd, seed, column);
+    draw.mul_add(exp(-field), draw).simd_lt(1.0)
 }
 
 /// Standard normal draws, by the Box–Muller transform.

@@ -91,7 +91,8 @@ pub fn instruction_set() -> &'static str {
 }
 
 /// Compiles `$body` for each instruction set and runs the chosen one. Whatever the body calls with
-/// `$simd` must be `#[inline(always)]`, or it is compiled for the baseline.
+/// `$simd` must be `#[inline(always)]`, or it is compiled for the baseline. The body takes what it
+/// uses by value, so that its loops keep those in registers.
 macro_rules! vectorised {
     ($simd:pat => $body:expr) => {{
         use fearless_simd::{Level, Simd};
@@ -112,7 +113,7 @@ macro_rules! vectorised {
     (@run $token:ident, $simd:pat => $body:expr) => {
         $token.vectorize(
             #[inline(always)]
-            || {
+            move || {
                 let $simd = $token;
                 $body
             },

@@ -7,6 +7,7 @@ use fearless_simd::prelude::*;
 use super::buffer::Buffer;
 use super::simd::{LANES, Line};
 use super::threads::parallel_rows;
+use super::transpose::transpose;
 
 /// Each row starts on a cache line, and the unused lanes of its last vector are zero.
 #[derive(Clone)]
@@ -134,27 +135,16 @@ impl Tensor {
         pitch: usize,
     ) {
         const ZERO: &Line = &Line([0.0; LANES]);
-        let source = &self.lines[first_row * self.pitch() + vector..];
-        let out = &mut out[..(LANES - 1) * pitch + 1];
-        let native = S::f32s::LEN;
-        for top in (0..LANES).step_by(native) {
-            for left in (0..LANES).step_by(native) {
-                let mut square = [S::f32s::splat(simd, 0.0); LANES];
-                for (row, square) in square[..native].iter_mut().enumerate() {
-                    let line = source.get((top + row) * self.pitch()).unwrap_or(ZERO);
-                    *square = S::f32s::from_slice(simd, &line.0[left..left + native]);
-                }
-                for _ in 0..native.ilog2() {
-                    let before = square;
-                    for i in 0..native / 2 {
-                        (square[2 * i], square[2 * i + 1]) =
-                            before[i].interleave(before[i + native / 2]);
-                    }
-                }
-                for (row, square) in square[..native].iter().enumerate() {
-                    square.store_slice(&mut out[(left + row) * pitch].0[top..top + native]);
-                }
-            }
+        let (source, step) = (&self.lines[first_row * self.pitch() + vector..], self.pitch());
+        let mut rows = [ZERO; LANES];
+        if first_row + LANES <= self.rows {
+            let source = &source[..(LANES - 1) * step + 1];
+            rows.iter_mut().enumerate().for_each(|(row, line)| *line = &source[row * step]);
+        } else {
+            rows.iter_mut()
+                .enumerate()
+                .for_each(|(row, line)| *line = source.get(row * step).unwrap_or(ZERO));
         }
+        transpose(simd, &rows, out, pitch);
     }
 }

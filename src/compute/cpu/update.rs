@@ -9,12 +9,13 @@ use fearless_simd::mask32x16;
 use fearless_simd::prelude::*;
 
 use super::buffer::Buffer;
-use super::elementwise::{cell_vector, column_sums, zip};
-use super::field::TileOut;
-use super::product::{Input, TILE_WIDTH, Tile, Weights, panel_vectors};
+use super::elementwise::{column_sums, zip};
+use super::panel::Weights;
+use super::product::Input;
 use super::simd::{LANES, Line, keep, splat};
 use super::tensor::Tensor;
 use super::threads::{Disjoint, parallel, share, threads_for};
+use super::tile::{TILE_WIDTH, Tile, TileOut, ZEROS, panel_vectors};
 use crate::compute::batch::Batch;
 
 /// Outer products that are kept as factors. More than this are multiplied out.
@@ -75,8 +76,9 @@ impl Sum {
             let mut out = Tensor::dirty(self.rows, self.width);
             let (pitch, lines) = (out.pitch(), Disjoint::new(&mut out.lines));
             self.tiles(&self.plan(), &|tile, _, sums| {
-                let mut out = TileOut { lines: &lines, pitch, tile };
-                for (row, sums) in tile.rows.clone().zip(sums.chunks_exact(tile.vectors.len())) {
+                // SAFETY: tiles do not overlap, and each is visited once.
+                let mut out = unsafe { TileOut::new(&lines, pitch, tile) };
+                for (row, sums) in tile.each_row(sums) {
                     out.row(row).copy_from_slice(sums);
                 }
             });
@@ -106,20 +108,17 @@ impl Sum {
             let tile = Tile { rows, vectors: panel_vectors(vectors, plan.panels, panel) };
             let mut sums = Buffer::dirty(256 * TILE_WIDTH);
             let sums = &mut sums[..tile.rows.len() * tile.vectors.len()];
-            match &self.dense {
-                None => sums.fill(Line::default()),
-                Some(dense) => vectorised!(simd => {
-                    for (row, sums) in tile.rows.clone().zip(sums.chunks_exact_mut(tile.vectors.len())) {
-                        for (sum, vector) in sums.iter_mut().zip(tile.vectors.clone()) {
-                            sum.store(cell_vector(simd, dense, row, vector));
-                        }
-                    }
-                }),
+            let mut origin = Some(ZEROS);
+            if let Some(dense) = &self.dense {
+                tile.copy_from(dense, sums);
+                origin = None;
             }
-            for (input, (_, tensor)) in
-                plan.inputs.iter().flatten().zip(self.terms.iter().flatten())
+            for (input, (_, right)) in plan.inputs.iter().flatten().zip(self.terms.iter().flatten())
             {
-                input.accumulate(Weights { tensor, transposed: false }, &tile, sums);
+                input.accumulate(Weights::Plain(right), &tile, origin.take(), sums);
+            }
+            if let Some(origin) = origin {
+                tile.fill(origin, sums);
             }
             finish(&tile, (band, panel), sums);
         });
@@ -239,7 +238,8 @@ impl Update<'_> {
         let finite = AtomicBool::new(true);
 
         gradient.tiles(&plan, &|tile, (band, panel), sums| {
-            let mut values = TileOut { lines: &values, pitch, tile };
+            // SAFETY: tiles do not overlap, and each is visited once.
+            let mut values = unsafe { TileOut::new(&values, pitch, tile) };
             let offsets = sides.as_ref().map(|sides| Offsets {
                 row_offset: sides[0].row(0),
                 row_gradient: sides[1].row(0),
@@ -254,12 +254,12 @@ impl Update<'_> {
                     vectors: tile.vectors.clone(),
                 };
                 if offsets.is_some() || self.scale != 1.0 || self.l1 != 0.0 || self.l2 != 0.0 {
-                    self.adjust(&chunk, steps, &mut values, offsets.as_ref());
+                    self.adjust(&chunk, steps, values.reborrow(), offsets);
                 }
                 // SAFETY: chunks do not overlap, so neither does their memory.
                 let memory = unsafe { memory.slice(Memory::chunk(rows, moments, &chunk)) };
                 (self.rule)(bytemuck::cast_slice_mut(steps), bytemuck::cast_slice_mut(memory));
-                if !self.add(&chunk, width, steps, &mut values) {
+                if !self.add(&chunk, width, steps, values.reborrow()) {
                     finite.store(false, Relaxed);
                 }
                 if let Some((offsets, [(row_pitch, by_row), (column_pitch, by_column)])) =
@@ -286,8 +286,8 @@ impl Update<'_> {
         &self,
         chunk: &Tile,
         gradients: &mut [Line],
-        values: &mut TileOut,
-        offsets: Option<&Offsets>,
+        mut values: TileOut,
+        offsets: Option<Offsets>,
     ) {
         let Self { scale, l1, l2, .. } = *self;
         vectorised!(simd => for (row, gradients) in chunk.rows.clone().zip(gradients.chunks_exact_mut(chunk.vectors.len())) {
@@ -308,14 +308,20 @@ impl Update<'_> {
     }
 
     /// Adds a chunk's steps to the parameter. False if any was refused.
-    fn add(&self, chunk: &Tile, width: usize, steps: &[Line], values: &mut TileOut) -> bool {
-        let (floor, used) = (self.floor, width - chunk.vectors.start * LANES);
+    fn add(&self, chunk: &Tile, width: usize, steps: &mut [Line], mut values: TileOut) -> bool {
+        let (floor, last) = (self.floor, width - (chunk.vectors.end - 1) * LANES);
         vectorised!(simd => {
+            // Padding must stay zero, whatever the optimiser made of it.
+            if last < LANES {
+                for line in steps.iter_mut().skip(chunk.vectors.len() - 1).step_by(chunk.vectors.len()) {
+                    line.store(keep(simd, last, line.load(simd)));
+                }
+            }
             let mut all_sound = mask32x16::splat(simd, true);
-            for (row, steps) in chunk.rows.clone().zip(steps.chunks_exact(chunk.vectors.len())) {
-                for (index, (line, step)) in values.row(row).iter_mut().zip(steps).enumerate() {
+            for (row, steps) in chunk.each_row(steps) {
+                for (line, step) in values.row(row).iter_mut().zip(steps) {
                     let old = line.load(simd);
-                    let new = old + keep(simd, used - index * LANES, step.load(simd));
+                    let new = old + step.load(simd);
                     let sound = new.abs().simd_lt(LARGEST);
                     all_sound &= sound;
                     line.store(sound.select(new.max(floor), old));
@@ -327,6 +333,7 @@ impl Update<'_> {
 }
 
 /// A tile's view of a [`Centring`].
+#[derive(Clone, Copy)]
 struct Offsets<'a> {
     row_offset: &'a [f32],
     row_gradient: &'a [f32],
@@ -336,7 +343,7 @@ struct Offsets<'a> {
 
 impl Offsets<'_> {
     /// Adds up how a chunk's steps move each side's field at the other side's offsets.
-    fn shift(&self, chunk: &Tile, steps: &[Line], by_row: &mut Line, by_column: &mut [Line]) {
+    fn shift(self, chunk: &Tile, steps: &[Line], by_row: &mut Line, by_column: &mut [Line]) {
         vectorised!(simd => for (lane, steps) in steps.chunks_exact(chunk.vectors.len()).enumerate() {
             let (row_offset, mut total) = (self.row_offset[chunk.rows.start + lane], splat(simd, 0.0));
             for ((step, offset), column) in steps.iter().zip(self.column_offset).zip(&mut *by_column) {

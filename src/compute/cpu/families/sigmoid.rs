@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::{Reduction, Span, Total};
-use crate::compute::cpu::math::{exp, ln, sigmoid, uniform};
+use crate::compute::cpu::math::{bernoulli, exp, ln, sigmoid};
 use crate::compute::cpu::simd::{load, splat, store};
 
 #[inline(always)]
@@ -16,7 +16,7 @@ pub fn mean<S: Simd>(simd: S, span: &Span, out: &mut [f32]) {
 #[inline(always)]
 pub fn sample<S: Simd>(simd: S, span: &Span, seed: u64, out: &mut [f32]) {
     for at in span.vectors() {
-        let on = uniform(simd, seed, at).simd_lt(sigmoid(load(simd, span.field, at)));
+        let on = bernoulli(load(simd, span.field, at), seed, at);
         store(on.select(splat(simd, 1.0), splat(simd, 0.0)), out, at);
     }
 }
