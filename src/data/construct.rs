@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use nalgebra::{Dim, Matrix, RawStorage};
 
 use super::cells::Cells;
-use super::columns::{Columns, Kind};
-use super::store::{Store, Values, is_bit};
-use super::{Dataset, IMAGE_WIDTH, MAX_WIDTH};
+use super::infer::infer_columns;
+use super::store::{Store, Values};
+use super::{Dataset, MAX_WIDTH};
 use crate::compute::{Batch, pack_row, parallel_chunks};
 use crate::{Error, Result};
 
@@ -34,6 +34,7 @@ impl Number for bool {}
 /// Each constructor infers the columns' kinds. A column of only 0 and 1 is binary and any other is
 /// real, unless the whole table looks like grey images: at least 16 columns, all cells from 0 to 1,
 /// and at least a tenth of them exactly 0 or 1. Then all columns are binary, holding probabilities.
+/// Where most columns are real, a constant one is real too, and so is the dim edge of raw pixels.
 impl Dataset {
     /// Rows of `width` cells, one after another, as NumPy and ndarray store them.
     ///
@@ -192,33 +193,4 @@ fn store_singles(cells: &[f32], width: usize) -> Store {
     let values =
         if binary.into_inner() { Values::Bits(words) } else { Values::Singles(cells.to_vec()) };
     Store { rows, width, values }
-}
-
-fn infer_columns(cells: &Cells) -> Columns {
-    if cells.is_bits() || looks_like_images(cells) {
-        return Columns::uniform(Kind::Binary, cells.width());
-    }
-    let mut real = vec![false; cells.width()];
-    for row in 0..cells.store.rows {
-        cells.visit(row, |i, value| real[i] |= !is_bit(value) & !value.is_nan());
-        // Most tables of measurements are settled after a few rows.
-        if row.is_power_of_two() && !real.contains(&false) {
-            break;
-        }
-    }
-    real.into_iter().map(|real| if real { Kind::Real } else { Kind::Binary }.into()).collect()
-}
-
-fn looks_like_images(cells: &Cells) -> bool {
-    if cells.width() < IMAGE_WIDTH || cells.find_outside(1.0).is_some() {
-        return false;
-    }
-    let (mut grey, mut missing) = (0, 0);
-    for row in 0..cells.store.rows {
-        cells.visit(row, |_, value| {
-            grey += usize::from((value > 0.0) & (value < 1.0));
-            missing += usize::from(value.is_nan());
-        });
-    }
-    10 * grey <= 9 * (cells.store.rows * cells.width() - missing)
 }

@@ -10,6 +10,7 @@ mod construct;
 mod dataset;
 pub mod datasets;
 mod decode;
+mod infer;
 mod kinds;
 mod matching;
 #[cfg(feature = "files")]

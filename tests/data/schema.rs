@@ -73,10 +73,11 @@ fn an_unseen_category_is_unlikely_and_an_unseen_label_is_refused() {
 
 #[test]
 fn missing_cells_and_rows_of_no_weight_have_no_effect() {
-    let kept = fit(&table(&[[1.0, 10.0], [1.0, 30.0]]));
+    let flagged = |data: &Dataset| fit(&data.with_kind(0, Kind::Binary).unwrap());
+    let kept = flagged(&table(&[[1.0, 10.0], [1.0, 30.0]]));
     let weighted = table(&[[0.0, 1e300], [0.0, 5.0], [1.0, 10.0], [1.0, 30.0]]);
     assert_eq!(fit(&weighted.with_weights([0, 0, 2, 2]).unwrap()), kept);
-    let gappy = fit(&table(&[[1.0, GAP], [GAP, 10.0], [1.0, 30.0], [GAP, GAP]]));
+    let gappy = flagged(&table(&[[1.0, GAP], [GAP, 10.0], [1.0, 30.0], [GAP, GAP]]));
     assert_eq!(
         (gappy.rates(), gappy.scaling(1).unwrap()),
         (kept.rates(), kept.scaling(1).unwrap())

@@ -42,7 +42,7 @@ fn cells_survive_as_the_store_widens() {
 
 #[test]
 fn fractions_are_probabilities_only_in_images() {
-    let mixed = table(&[[0.0, 0.3, 1.0], [1.0, 0.75, GAP]]);
+    let mixed = table(&[[0.0, 0.3, 1.0], [1.0, 0.75, GAP], [1.0, 0.5, 0.0]]);
     assert_eq!(kinds(&mixed), [Kind::Binary, Kind::Real, Kind::Binary]);
     let image: [f64; 16] = std::array::from_fn(|at| if at < 4 { 0.0 } else { 0.4 });
     assert_eq!(kinds(&table(&[image])), vec![Kind::Binary; 16]);
@@ -141,4 +141,14 @@ fn the_digits_come_with_the_crate() {
     assert_eq!(digits.to_string(), summary);
     assert_eq!(digits.cell(1, "digit").unwrap(), Cell::Text("1"));
     assert_eq!(datasets::digits().cell(0, 3).unwrap(), Cell::Number(13.0));
+}
+
+#[test]
+fn zeros_and_ones_by_chance_are_real() {
+    let measured = table(&[[1.5, 0.0, 1.0, 0.0], [2.5, 0.0, 1.0, 1.0]]);
+    assert_eq!(kinds(&measured), [Kind::Real, Kind::Real, Kind::Real, Kind::Binary]);
+    let flags = table(&[[7.0, 0.0, 1.0, 0.0], [2.0, 0.0, 0.0, 1.0]]);
+    assert_eq!(kinds(&flags), [Kind::Real, Kind::Binary, Kind::Binary, Kind::Binary]);
+    let pixels = Dataset::from_rows(&beliefnet::datasets::digits().to_rows()).unwrap();
+    assert_eq!(kinds(&pixels), vec![Kind::Real; 64]);
 }

@@ -88,6 +88,7 @@ fn doubtful_files_are_refused_with_the_line_and_the_cause() {
         ("a,b\n5%,1\n", ["line 2", "unit"]),
         ("x,2024\n1,2\n3,4\n", ["line 1", "Reader::header"]),
         ("a,b,c\na,y,z\n", ["line 1", "Reader::header"]),
+        ("ann,cat\nbob,dog\ncy,emu\n", ["line 1", "Reader::header"]),
         ("a,a\n1,2\n", ["\"a\"", "twice"]),
         ("a,b\n", ["no rows", "data"]),
         ("", ["no rows", "data"]),

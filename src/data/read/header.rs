@@ -1,6 +1,6 @@
 //! Finding the table in a text file: titles above it, its header and its columns.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::dialect::{Record, usual_width};
 use super::number::is_number;
@@ -133,20 +133,36 @@ fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize>, Fault> {
     }
 }
 
-/// Whether the first row heads a table of words: its own are distinct and do not come again below.
+/// Whether the first row heads a table of words: its own are distinct and do not come again below,
+/// which must be rare among the other rows.
 fn heads_words(rows: &[&Record], width: usize) -> Result<bool, Fault> {
     let words: Vec<_> = (0..width).filter(|&at| is_word(rows[0].field(at))).collect();
     let distinct: HashSet<_> = words.iter().map(|&at| rows[0].field(at)).collect();
     let comes_again = |&&at: &&usize| rows[1..].iter().any(|r| r.field(at) == rows[0].field(at));
     match words.iter().filter(comes_again).count() {
         again if 2 * again >= words.len() || distinct.len() < words.len() => Ok(false),
-        0 => Ok(true),
+        0 if 50 * unique_rows(&rows[1..], &words) < rows.len() => Ok(true),
+        0 => {
+            let cause = "this may be a header or a row, since the rows below it have words of \
+                         their own too: set `Reader::header`";
+            Err(Fault::at(rows[0].line, cause))
+        }
         _ => {
             let cause = "this may be a header or a row, since some of its words come again below \
                          it: set `Reader::header`";
             Err(Fault::at(rows[0].line, cause))
         }
     }
+}
+
+/// How many of `rows` have, in each of `columns`, a word that no other row has there.
+fn unique_rows(rows: &[&Record], columns: &[usize]) -> usize {
+    let mut counts = HashMap::<_, usize>::new();
+    for row in rows {
+        columns.iter().for_each(|&at| *counts.entry((at, row.field(at))).or_default() += 1);
+    }
+    let is_own = |row: &Record, at| is_word(row.field(at)) && counts[&(at, row.field(at))] == 1;
+    rows.iter().filter(|row| columns.iter().all(|&at| is_own(row, at))).count()
 }
 
 /// Whether the first row is the 0, 1, 2, ... that pandas writes for columns without names.
