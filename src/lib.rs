@@ -9,6 +9,8 @@ pub mod layer;
 mod net;
 #[cfg(feature = "pictures")]
 pub mod plot;
+#[cfg(feature = "files")]
+mod store;
 pub mod train;
 mod units;
 
@@ -16,6 +18,8 @@ pub use compute::{Batch, Noise, instruction_set};
 pub use data::{Dataset, datasets};
 pub use error::{Error, Result};
 pub use net::{BeliefNet, Builder, Classification, Filled, Mlp, Posterior, Sampler};
+#[cfg(feature = "files")]
+pub use store::{AnyModel, Load};
 pub use units::{Family, Units};
 pub use {nalgebra, rand, rand_xoshiro};
 
@@ -35,5 +39,7 @@ pub mod prelude {
         Adam, Automatic, Backprop, Cd, EarlyStopping, Exact, Greedy, Pcd, ReweightedWakeSleep,
         Schedule, Sgd, Tempering, Trainer, UpDown, WakeSleep,
     };
+    #[cfg(feature = "files")]
+    pub use crate::{AnyModel, Load};
     pub use crate::{Batch, BeliefNet, Dataset, Mlp, Sampler, Units, datasets};
 }

@@ -22,6 +22,7 @@ pub use labels::Classification;
 pub(crate) use listing::Listing;
 pub use listing::Posterior;
 pub use mlp::Mlp;
+pub(crate) use parts::Snapshot;
 pub use parts::{Gradients, Part, Parts};
 pub use sample::Sampler;
 

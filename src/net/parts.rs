@@ -85,3 +85,31 @@ impl IndexMut<Part> for Gradients {
         &mut self.0[part.position()]
     }
 }
+
+/// A copy of all of a model's parameters.
+pub(crate) struct Snapshot(Vec<Vec<Parameter>>);
+
+impl Snapshot {
+    pub fn of(model: &(impl Parts + ?Sized)) -> Self {
+        Self(Part::all(model.levels()).map(|part| model.part(part).to_vec()).collect())
+    }
+
+    pub fn restore(&self, model: &mut (impl Parts + ?Sized)) {
+        Part::all(self.levels())
+            .for_each(|part| model.part_mut(part).clone_from_slice(self.part(part)));
+    }
+}
+
+impl Parts for Snapshot {
+    fn levels(&self) -> usize {
+        self.0.len() / 2
+    }
+
+    fn part(&self, part: Part) -> &[Parameter] {
+        &self.0[part.position()]
+    }
+
+    fn part_mut(&mut self, part: Part) -> &mut [Parameter] {
+        &mut self.0[part.position()]
+    }
+}

@@ -9,6 +9,8 @@
 //! | A sigmoid belief net | [`WakeSleep`], [`ReweightedWakeSleep`] |
 //! | An [`Mlp`](crate::Mlp) | [`Backprop`] |
 
+#[cfg(feature = "files")]
+mod checkpoint;
 mod history;
 mod model;
 mod observer;
@@ -18,6 +20,7 @@ mod progress;
 mod report;
 mod run;
 mod settings;
+mod stage;
 mod strategy;
 mod trainer;
 mod updater;

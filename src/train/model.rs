@@ -7,6 +7,8 @@ use crate::error::Result;
 use crate::eval::add_sampled_pseudo_likelihood;
 use crate::layer::{Prior, Recognizer, Top};
 use crate::net::{BeliefNet, CACHED_CELLS, Mlp, Pass, row_chunks};
+#[cfg(feature = "files")]
+use crate::store::Description;
 use crate::units::{Family, Units};
 
 /// Some training rows, as the states of a model's visible units.
@@ -27,6 +29,13 @@ pub trait Model: Parts {
 
     /// Called when a run on `rows` is over.
     fn conclude(&mut self, _rows: &Rows) {}
+
+    /// What a checkpoint says about the model.
+    #[doc(hidden)]
+    #[cfg(feature = "files")]
+    fn describe(&self) -> Result<Description> {
+        Err(crate::Error::Unsupported("only belief nets and MLPs have checkpoints".into()))
+    }
 }
 
 impl Units {
@@ -43,6 +52,11 @@ impl Units {
 impl<T: Top + ?Sized> Model for BeliefNet<T> {
     fn rows(&self, data: &Dataset) -> Result<Rows> {
         self.bind(data)
+    }
+
+    #[cfg(feature = "files")]
+    fn describe(&self) -> Result<Description> {
+        Description::of_net(self)
     }
 
     fn measure(&self, visible: &Encoded, noise: &mut Noise, totals: &mut [f64]) {
@@ -130,6 +144,11 @@ impl Rows {
 impl Model for Mlp {
     fn rows(&self, data: &Dataset) -> Result<Rows> {
         self.schema.bind(data)
+    }
+
+    #[cfg(feature = "files")]
+    fn describe(&self) -> Result<Description> {
+        Ok(Description::of_mlp(self))
     }
 
     fn measure(&self, visible: &Encoded, _: &mut Noise, totals: &mut [f64]) {

@@ -4,16 +4,13 @@ use std::time::Instant;
 
 use rand::seq::SliceRandom;
 
+use super::stage::Stage;
 use super::trainer::Options;
-use super::updater::Updater;
-use super::{
-    Epoch, History, Length, Minibatch, Model, Part, Parts, Plan, Settings, Step, Strategy, Verdict,
-};
+use super::{Epoch, History, Length, Model, Plan, Settings, Strategy, Verdict};
 use crate::compute::Noise;
 use crate::data::{Dataset, Rows};
-use crate::error::{Error, Result};
-use crate::layer::Parameter;
-use crate::net::{CACHED_CELLS, row_chunks};
+use crate::error::Result;
+use crate::net::{CACHED_CELLS, Snapshot, row_chunks};
 
 /// The most rows that are measured in an epoch.
 const MEASURED_ROWS: usize = 2000;
@@ -25,76 +22,15 @@ enum Purpose {
     Measure,
 }
 
-/// A copy of all of a model's parameters.
-pub(super) struct Snapshot(pub Vec<Vec<Parameter>>);
-
-impl Snapshot {
-    pub fn of(model: &dyn Parts) -> Self {
-        Self(Part::all(model.levels()).map(|part| model.part(part).to_vec()).collect())
-    }
-
-    pub fn restore(&self, model: &mut dyn Parts) {
-        Part::all(model.levels())
-            .zip(&self.0)
-            .for_each(|(part, saved)| model.part_mut(part).clone_from_slice(saved));
-    }
-}
-
-/// The state of the stage in progress.
-pub(super) struct Stage {
+/// How a stage will go through the data.
+pub(super) struct Course {
+    pub plan: Plan,
     pub settings: Settings,
-    pub updater: Updater,
-    /// Updates done, and planned.
-    pub done: u64,
-    pub total: u64,
-    /// The parameters that an observer asked to keep.
-    pub kept: Option<Snapshot>,
-    weights: Vec<f32>,
-}
-
-impl Stage {
-    pub fn new(model: &dyn Parts, settings: Settings, total: u64) -> Self {
-        Self {
-            updater: Updater::new(model, &settings),
-            settings,
-            done: 0,
-            total,
-            kept: None,
-            weights: Vec::new(),
-        }
-    }
-
-    /// One update from the `chosen` rows. A typical batch has `batch_weight` in all.
-    pub fn update<M: Model>(
-        &mut self,
-        strategy: &mut dyn Strategy<M>,
-        model: &mut M,
-        (rows, chosen): (&Rows, &[usize]),
-        batch_weight: f64,
-        epoch: usize,
-        noise: &mut Noise,
-    ) -> Result<()> {
-        self.weights.clear();
-        self.weights
-            .extend(chosen.iter().map(|&row| (f64::from(rows.weight(row)) / batch_weight) as f32));
-        let mut visible = rows.batch(chosen);
-        if self.settings.binarize {
-            visible.states = rows.units().binarize(&visible.states, noise);
-        }
-        self.updater.clear();
-        strategy.estimate(
-            model,
-            &Minibatch { visible, weights: &self.weights },
-            noise,
-            &mut self.updater.gradients,
-        )?;
-        let rate = self.settings.rate(self.done, self.total);
-        self.done += 1;
-        if self.updater.apply(model, &self.settings, Step { rate, number: self.done }) {
-            return Ok(());
-        }
-        Err(Error::Diverged { epoch, rate })
-    }
+    /// The number of rows that count, and their weight.
+    pub rows: usize,
+    pub weight: f64,
+    /// The number of batches in an epoch.
+    pub batches: usize,
 }
 
 /// One call to `fit`.
@@ -103,10 +39,11 @@ pub(super) struct Run<'r, 'a, M> {
     pub options: &'r mut Options<'a>,
     pub model: &'r mut M,
     pub rows: Rows,
-    validation: Option<Rows>,
+    pub validation: Option<Rows>,
     pub key: u64,
     pub history: History,
-    started: Instant,
+    /// When the last epoch's figures were taken.
+    clock: Instant,
 }
 
 impl<'r, 'a, M: Model> Run<'r, 'a, M> {
@@ -120,21 +57,32 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
         let rows = model.rows(data)?;
         rows.require_known_categories()?;
         let validation = options.validation.as_ref().map(|data| model.rows(data)).transpose()?;
-        Ok(Self {
-            strategy,
-            options,
-            model,
-            rows,
-            validation,
-            key,
-            history: History::default(),
-            started: Instant::now(),
-        })
+        let (history, clock) = (History::default(), Instant::now());
+        Ok(Self { strategy, options, model, rows, validation, key, history, clock })
     }
 
-    pub fn complete(mut self) -> Result<History> {
-        for number in 0..self.strategy.stages(self.model) {
-            if self.stage(number)? == Verdict::Stop {
+    /// Runs the stages from `first` on. `restore` may wind that one forward once it has begun.
+    pub fn complete(
+        mut self,
+        first: usize,
+        restore: impl Fn(&mut Self, &mut Stage) -> Result<()>,
+    ) -> Result<History> {
+        for number in first..self.strategy.stages(self.model) {
+            let course = self.course(number)?;
+            self.options
+                .observers
+                .iter_mut()
+                .try_for_each(|observer| observer.begin(&course.plan))?;
+            self.strategy.begin(self.model, number, &self.rows)?;
+            let mut stage = Stage::new(self.model, course.settings.clone(), course.plan.updates);
+            let ready = if number == first { restore(&mut self, &mut stage) } else { Ok(()) };
+            let verdict = ready.and_then(|()| self.epochs(&course, &mut stage));
+            if let Some(kept) = &stage.kept {
+                kept.restore(self.model);
+            }
+            self.strategy.finish(self.model, number);
+            self.options.observers.iter_mut().for_each(|observer| observer.end());
+            if verdict? == Verdict::Stop {
                 break;
             }
         }
@@ -142,95 +90,89 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
         Ok(self.history)
     }
 
-    fn stage(&mut self, number: usize) -> Result<Verdict> {
-        let [count, weight, squares] =
+    pub fn course(&self, stage: usize) -> Result<Course> {
+        let [rows, weight, squares] =
             self.rows.sum_over_rows(|_, weight| [1.0, weight, weight * weight]);
         // Unequal weights make the data worth fewer rows.
-        let settings = self.options.settings(self.strategy.settings(
-            self.model,
-            number,
-            weight * weight / squares,
-        ))?;
-        let batches = (count as usize).div_ceil(settings.batch_size);
+        let proposed = self.strategy.settings(self.model, stage, weight * weight / squares);
+        let (settings, rows) = (self.options.settings(proposed)?, rows as usize);
+        let batches = rows.div_ceil(settings.batch_size);
         let epochs = match settings.length {
             Length::Epochs(epochs) => epochs,
             Length::Updates(updates) => updates.div_ceil(batches as u64) as usize,
         };
         let (stages, updates) =
             (self.strategy.stages(self.model), (epochs as u64).saturating_mul(batches as u64));
-        let plan =
-            Plan { stage: number, stages, epochs, updates, validated: self.validation.is_some() };
-        self.options.observers.iter_mut().try_for_each(|observer| observer.begin(&plan))?;
-
-        self.strategy.begin(self.model, number, &self.rows)?;
-        let mut stage = Stage::new(self.model, settings, updates);
-        let mut verdict = Ok(Verdict::Continue);
-        while stage.done < updates && matches!(verdict, Ok(Verdict::Continue | Verdict::Keep)) {
-            verdict = self.epoch(number, &mut stage, batches, weight / batches as f64);
-        }
-        if let Some(kept) = &stage.kept {
-            kept.restore(self.model);
-        }
-        self.strategy.finish(self.model, number);
-        self.options.observers.iter_mut().for_each(|observer| observer.end());
-        verdict
+        let plan = Plan { stage, stages, epochs, updates, validated: self.validation.is_some() };
+        Ok(Course { plan, settings, rows, weight, batches })
     }
 
-    fn epoch(
-        &mut self,
-        stage_number: usize,
-        stage: &mut Stage,
-        batches: usize,
-        batch_weight: f64,
-    ) -> Result<Verdict> {
-        let (number, before) =
-            ((stage.done / batches as u64) as usize + 1, Snapshot::of(self.model));
-        let mut order = self.rows.counted();
-        if stage.settings.shuffle {
-            order.shuffle(&mut self.noise(Purpose::Order, stage_number, stage.done));
+    fn epochs(&mut self, course: &Course, stage: &mut Stage) -> Result<Verdict> {
+        let mut verdict = Verdict::Continue;
+        while !stage.is_over() && verdict != Verdict::Stop {
+            let number = (stage.done / course.batches as u64) as usize + 1;
+            self.pass(course, stage, number)?;
+            self.record(course, stage, number);
+            verdict = self.consult(stage);
+            #[cfg(feature = "files")]
+            self.checkpoint(course, stage, verdict)?;
         }
+        Ok(verdict)
+    }
+
+    /// One pass over the rows. If it fails, the model goes back to where it began.
+    fn pass(&mut self, course: &Course, stage: &mut Stage, epoch: usize) -> Result<()> {
+        let (before, mut order) = (Snapshot::of(self.model), self.rows.counted());
+        if stage.settings.shuffle {
+            order.shuffle(&mut self.noise(Purpose::Order, course.plan.stage, stage.done));
+        }
+        let (batches, weight) = (course.batches, course.weight / course.batches as f64);
         for batch in 0..batches {
             let chosen = &order[order.len() * batch / batches..order.len() * (batch + 1) / batches];
-            let noise = &mut self.noise(Purpose::Update, stage_number, stage.done);
-            let outcome = stage.update(
-                self.strategy,
-                self.model,
-                (&self.rows, chosen),
-                batch_weight,
-                number,
-                noise,
-            );
-            outcome.inspect_err(|_| before.restore(self.model))?;
+            let noise = &mut self.noise(Purpose::Update, course.plan.stage, stage.done);
+            stage
+                .update(self.strategy, self.model, (&self.rows, chosen), weight, epoch, noise)
+                .inspect_err(|_| before.restore(self.model))?;
             self.options.observers.iter_mut().for_each(|observer| observer.update(stage.done));
         }
+        Ok(())
+    }
 
+    /// Adds the figures of epoch `number` to the history.
+    fn record(&mut self, course: &Course, stage: &Stage, number: usize) {
         // Without validation rows the measure only shows progress, so it must cost next to nothing.
-        let sample = if self.validation.is_some() {
-            MEASURED_ROWS
-        } else {
-            (order.len() / 64).clamp(8, MEASURED_ROWS)
+        let sample = match self.validation {
+            Some(_) => MEASURED_ROWS,
+            None => (course.rows / 64).clamp(8, MEASURED_ROWS),
         };
+        let measure = |rows, most| self.measure(rows, most, course.plan.stage);
+        let train = measure(&self.rows, sample);
+        let validation = self.validation.as_ref().map(|rows| measure(rows, MEASURED_ROWS));
+        let lap = std::mem::replace(&mut self.clock, Instant::now()).elapsed().as_secs_f64();
         self.history.epochs.push(Epoch {
-            stage: stage_number,
+            stage: course.plan.stage,
             number,
             updates: stage.done,
             rate: stage.settings.rate(stage.done - 1, stage.total),
-            train: self.measure(&self.rows, sample, stage_number),
-            validation: self
-                .validation
-                .as_ref()
-                .map(|rows| self.measure(rows, MEASURED_ROWS, stage_number)),
-            seconds: self.started.elapsed().as_secs_f64(),
+            seconds: self.history.epochs.last().map_or(0.0, |last| last.seconds) + lap,
+            train,
+            validation,
         });
-        let mut verdict = Verdict::Continue;
+    }
+
+    /// Shows the observers the last epoch, and acts on their verdicts. Returns whether to stop the run.
+    fn consult(&mut self, stage: &mut Stage) -> Verdict {
+        let mut said = [0.0; 4];
         for observer in &mut self.options.observers {
-            let own = observer.epoch(&self.history);
-            if own == Verdict::Keep {
-                stage.kept = Some(Snapshot::of(self.model));
-            }
-            verdict = verdict.max(own);
+            said[observer.epoch(&self.history) as usize] += 1.0;
         }
-        Ok(verdict)
+        self.rows.pool(&mut said);
+        let was_said = |verdict: Verdict| said[verdict as usize] > 0.0;
+        if was_said(Verdict::Keep) {
+            stage.kept = Some(Snapshot::of(self.model));
+        }
+        stage.ended = was_said(Verdict::EndStage);
+        if was_said(Verdict::Stop) { Verdict::Stop } else { Verdict::Continue }
     }
 
     /// The weighted mean of the strategy's measure over at most `most` rows.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::run::{Run, Stage};
+use super::run::Run;
+use super::stage::Stage;
 use super::{History, Length, Model, Observer, Optimizer, Schedule, Settings, Strategy};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
@@ -48,6 +49,8 @@ pub(super) struct Options<'a> {
     overrides: Vec<Override>,
     pub validation: Option<Dataset>,
     pub observers: Vec<Box<dyn Observer + 'a>>,
+    #[cfg(feature = "files")]
+    pub checkpoints: Option<super::checkpoint::Checkpoints>,
 }
 
 impl Options<'_> {
@@ -160,15 +163,31 @@ impl<'a, S> Trainer<'a, S> {
     where
         S: Strategy<M>,
     {
+        self.run(model, data, rng.next_u64())?.complete(0, |_, _| Ok(()))
+    }
+
+    pub(super) fn run<'r, M: Model>(
+        &'r mut self,
+        model: &'r mut M,
+        data: &Dataset,
+        key: u64,
+    ) -> Result<Run<'r, 'a, M>>
+    where
+        S: Strategy<M>,
+    {
+        #[cfg(feature = "files")]
+        if let Some(checkpoints) = &self.options.checkpoints {
+            Error::check_count("the epochs between checkpoints", checkpoints.epochs)?;
+        }
         self.stream = None;
-        Run::new(&mut self.strategy, &mut self.options, model, data, rng.next_u64())?.complete()
+        Run::new(&mut self.strategy, &mut self.options, model, data, key)
     }
 
     /// Makes one update from all the rows of `batch`, for data that arrives piece by piece.
     ///
     /// Chains and the optimiser's state carry over between calls. The rate is constant, unless
     /// [`updates`](Self::updates) and a [`schedule`](Self::schedule) are both set. Observers are not
-    /// called.
+    /// called, and no checkpoints are written.
     pub fn step<M: Model>(
         &mut self,
         model: &mut M,

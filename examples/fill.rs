@@ -1,0 +1,43 @@
+//! Fills in the missing cells of a data file.
+//!
+//! `cargo run --release --example fill -- wine.safetensors gaps.csv`
+
+mod cli;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use beliefnet::prelude::*;
+use clap::Parser;
+
+/// Writes a table as CSV, with each missing cell at its mean or its most probable category
+#[derive(Parser)]
+struct Arguments {
+    /// A model file or a checkpoint
+    model: PathBuf,
+    #[command(flatten)]
+    input: cli::Input,
+    /// Fills each row with one joint draw instead
+    #[arg(long, conflicts_with = "spreads")]
+    draw: bool,
+    /// Writes each cell's standard deviation instead, which is 0 where it was observed
+    #[arg(long)]
+    spreads: bool,
+    /// The same seed gives the same cells
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+fn main() -> ExitCode {
+    cli::report(fill(Arguments::parse()))
+}
+
+fn fill(Arguments { model, input, draw, spreads, seed }: Arguments) -> cli::Outcome {
+    let (model, mut rng) = (AnyModel::load(model)?, Xoshiro256PlusPlus::seed_from_u64(seed));
+    let (net, data) = (model.net()?, input.read()?);
+    if draw {
+        return cli::print_csv(&net.fill_by_sampling(&data, &mut rng)?);
+    }
+    let filled = net.fill(&data, &mut rng)?;
+    cli::print_csv(if spreads { &filled.spreads } else { &filled.values })
+}

@@ -1,0 +1,72 @@
+//! One stage of training, update by update.
+
+use super::updater::Updater;
+use super::{Minibatch, Model, Parts, Settings, Step, Strategy};
+use crate::compute::Noise;
+use crate::data::Rows;
+use crate::error::{Error, Result};
+use crate::net::Snapshot;
+
+/// The state of the stage in progress.
+pub(super) struct Stage {
+    pub settings: Settings,
+    pub updater: Updater,
+    /// Updates done, and planned.
+    pub done: u64,
+    pub total: u64,
+    /// Whether an observer has ended it.
+    pub ended: bool,
+    /// The parameters that an observer asked to keep.
+    pub kept: Option<Snapshot>,
+    weights: Vec<f32>,
+}
+
+impl Stage {
+    pub fn new(model: &dyn Parts, settings: Settings, total: u64) -> Self {
+        Self {
+            updater: Updater::new(model, &settings),
+            settings,
+            done: 0,
+            total,
+            ended: false,
+            kept: None,
+            weights: Vec::new(),
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.ended || self.done >= self.total
+    }
+
+    /// One update from the `chosen` rows. A typical batch has `batch_weight` in all.
+    pub fn update<M: Model>(
+        &mut self,
+        strategy: &mut dyn Strategy<M>,
+        model: &mut M,
+        (rows, chosen): (&Rows, &[usize]),
+        batch_weight: f64,
+        epoch: usize,
+        noise: &mut Noise,
+    ) -> Result<()> {
+        self.weights.clear();
+        self.weights
+            .extend(chosen.iter().map(|&row| (f64::from(rows.weight(row)) / batch_weight) as f32));
+        let mut visible = rows.batch(chosen);
+        if self.settings.binarize {
+            visible.states = rows.units().binarize(&visible.states, noise);
+        }
+        self.updater.clear();
+        strategy.estimate(
+            model,
+            &Minibatch { visible, weights: &self.weights },
+            noise,
+            &mut self.updater.gradients,
+        )?;
+        let rate = self.settings.rate(self.done, self.total);
+        self.done += 1;
+        if self.updater.apply(model, &self.settings, Step { rate, number: self.done }) {
+            return Ok(());
+        }
+        Err(Error::Diverged { epoch, rate })
+    }
+}
