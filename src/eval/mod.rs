@@ -2,12 +2,14 @@
 //!
 //! [`BeliefNet::log_likelihood`] picks a method. The others are the same methods one by one.
 
+mod bound;
 mod exact;
 mod importance;
 mod likelihood;
 mod log_z;
 mod moments;
 mod pseudo;
+mod tied;
 
 pub use likelihood::{LogLikelihood, Method};
 pub use moments::{Agreement, Moments};
@@ -16,3 +18,7 @@ pub(crate) use pseudo::add_sampled_pseudo_likelihood;
 pub use crate::chain::{Ais, Annealing, LogZ};
 #[cfg(doc)]
 use crate::net::BeliefNet;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/lecture.md")]
+struct Lecture;

@@ -4,6 +4,7 @@ mod ascent;
 mod belief_net;
 mod builder;
 mod encode;
+mod explain;
 mod fill;
 mod labels;
 mod listing;
@@ -11,6 +12,7 @@ mod mlp;
 mod parts;
 mod sample;
 mod summary;
+mod unroll;
 mod walk;
 
 pub use belief_net::BeliefNet;

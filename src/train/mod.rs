@@ -6,7 +6,7 @@
 //! | Any | [`Automatic`] |
 //! | A lone RBM | Any [`NegativePhase`]: [`Cd`], [`Pcd`], [`Tempering`], [`Exact`] |
 //! | A deep belief net | [`Greedy`], then [`UpDown`] or [`WakeSleep`] |
-//! | A sigmoid belief net | [`WakeSleep`], [`ReweightedWakeSleep`] |
+//! | A sigmoid belief net | [`WakeSleep`], [`ReweightedWakeSleep`], or if it is small [`DeltaRule`] |
 //! | An [`Mlp`](crate::Mlp) | [`Backprop`] |
 
 #[cfg(feature = "files")]
