@@ -12,10 +12,10 @@ fn main() -> beliefnet::Result<()> {
     let cells = (0..1000 * BITS).map(|cell| (cell / BITS < 300) != rng.random_bool(0.05));
     let data = Dataset::from_slice(&cells.collect::<Vec<_>>(), BITS)?;
 
-    println!("Weight of the mode that has 0.30 of the data, in three runs");
+    println!("Weight of the mode that has 0.30 of the data, in five runs");
     for name in ["Exact", "Tempering", "Pcd"] {
         print!("{name:10}");
-        for _ in 0..3 {
+        for _ in 0..5 {
             let negative: Box<dyn NegativePhase> = match name {
                 "Exact" => Box::new(Exact),
                 "Tempering" => Box::new(Tempering::new(8).sweeps(5)),

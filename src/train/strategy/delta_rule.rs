@@ -9,7 +9,7 @@ use crate::layer::Independent;
 use crate::net::BeliefNet;
 use crate::train::{Gradients, Minibatch, Part, Settings};
 
-/// Maximum likelihood for a small sigmoid belief net (Neal 1992): draw hidden states from the true
+/// Maximum likelihood for a small sigmoid belief net: draw hidden states from the true
 /// posterior, then apply Δwᵢⱼ ∝ sⱼ (sᵢ − pᵢ) as if they had been observed.
 ///
 /// The recognisers learn to predict the same draws. That gives the Gibbs chains a good start, and
