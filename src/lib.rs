@@ -1,6 +1,7 @@
 //! Restricted Boltzmann machines, sigmoid belief nets and deep belief nets.
 
 mod chain;
+mod cluster;
 mod compute;
 pub mod data;
 mod error;
@@ -14,6 +15,7 @@ mod store;
 pub mod train;
 mod units;
 
+pub use cluster::Cluster;
 pub use compute::{Batch, Noise, instruction_set};
 pub use data::{Dataset, datasets};
 pub use error::{Error, Result};
@@ -41,5 +43,5 @@ pub mod prelude {
     };
     #[cfg(feature = "files")]
     pub use crate::{AnyModel, Load};
-    pub use crate::{Batch, BeliefNet, Dataset, Mlp, Sampler, Units, datasets};
+    pub use crate::{Batch, BeliefNet, Cluster, Dataset, Mlp, Sampler, Units, datasets};
 }

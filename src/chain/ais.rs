@@ -1,7 +1,8 @@
 //! Annealed importance sampling, checked by a run in reverse.
 
 use super::{MeanWeight, Path, choose, normalise};
-use crate::compute::Noise;
+use crate::cluster::{Cluster, Summand};
+use crate::compute::{Batch, Noise};
 use crate::error::{Error, Result};
 
 /// Settings for estimating log Z by annealed importance sampling (Neal 2001).
@@ -26,6 +27,7 @@ pub struct Ais {
     most_steps: usize,
     tolerance: f64,
     reverse: bool,
+    cluster: Cluster,
 }
 
 /// An undirected layer's log-normaliser.
@@ -80,7 +82,14 @@ impl std::fmt::Display for LogZ {
 
 impl Default for Ais {
     fn default() -> Self {
-        Self { runs: 128, first_steps: 1000, most_steps: 64_000, tolerance: 0.15, reverse: true }
+        Self {
+            runs: 128,
+            first_steps: 1000,
+            most_steps: 64_000,
+            tolerance: 0.15,
+            reverse: true,
+            cluster: Cluster::default(),
+        }
     }
 }
 
@@ -115,11 +124,17 @@ impl Ais {
         Self { reverse: false, ..self }
     }
 
+    /// Divides the runs over the ranks, which must all make the call with the same net. They all get
+    /// the same estimate.
+    pub fn across(self, cluster: &Cluster) -> Self {
+        Self { cluster: cluster.clone(), ..self }
+    }
+
     pub(crate) fn estimate(&self, path: &Path, noise: &mut Noise) -> Result<LogZ> {
         Error::check_setting("runs", self.runs, self.runs >= 2, "at least 2")?;
         Error::check_count("steps", self.first_steps)?;
         Error::check_setting("tolerance", self.tolerance, self.tolerance > 0.0, "positive")?;
-        let mut steps = self.first_steps;
+        let (mut steps, noise) = (self.first_steps, &mut self.cluster.own(noise.clone()));
         loop {
             let log_z = self.estimate_with(steps, path, noise);
             if log_z.is_reliable() || !self.reverse || steps >= self.most_steps {
@@ -129,17 +144,35 @@ impl Ais {
         }
     }
 
+    /// Every rank makes at least one.
+    fn all_runs(&self) -> usize {
+        self.runs.max(self.cluster.size())
+    }
+
+    /// The values of all the runs, given those of this rank's.
+    fn of_all_runs<T: Summand>(&self, own: &[T]) -> Vec<T> {
+        let part = self.cluster.part(self.all_runs());
+        let each = own.len() / part.len();
+        let mut all = vec![T::zeroed(); self.all_runs() * each];
+        all[part.start * each..part.end * each].copy_from_slice(own);
+        self.cluster.sum(&mut all);
+        all
+    }
+
     fn estimate_with(&self, steps: usize, path: &Path, noise: &mut Noise) -> LogZ {
-        let (ends, mut weights) = path.run(self.runs, steps, None, noise);
+        let runs = self.cluster.part(self.all_runs()).len();
+        let (ends, weights) = path.run(runs, steps, None, noise);
+        let mut weights = self.of_all_runs(&weights);
         let forward = MeanWeight::of(&weights);
         let reverse = self.reverse.then(|| {
             normalise(&mut weights);
-            let chosen = choose(&weights, self.runs, noise);
-            let starts =
-                path.top.gibbs(&ends.gather(self.runs, |run| chosen[run]), steps / 10, noise);
-            let mut log_weights = vec![0.0; self.runs];
+            let chosen = choose(&weights, runs, noise);
+            let ends = self.of_all_runs(&ends.to_vec());
+            let ends = Batch::from_row_major(weights.len(), path.top.inputs(), &ends).packed();
+            let starts = path.top.gibbs(&ends.gather(runs, |run| chosen[run]), steps / 10, noise);
+            let mut log_weights = vec![0.0; runs];
             path.anneal(starts, Path::schedule(steps).rev(), None, &mut log_weights, noise);
-            path.base_log_z() - MeanWeight::of(&log_weights).log
+            path.base_log_z() - MeanWeight::of(&self.of_all_runs(&log_weights)).log
         });
         let (error, half_gap) =
             (forward.variance.sqrt(), reverse.map(|reverse| (reverse - forward.log).abs() / 2.0));

@@ -61,7 +61,11 @@ impl Batch {
     }
 
     pub(crate) fn from_row(values: &[f32]) -> Self {
-        Self::from_fn(1, values.len(), |_, row| row.copy_from_slice(values))
+        Self::from_row_major(1, values.len(), values)
+    }
+
+    pub(crate) fn from_row_major(rows: usize, width: usize, values: &[f32]) -> Self {
+        Self::from_fn(rows, width, |row, out| out.copy_from_slice(&values[row * width..][..width]))
     }
 
     /// The number of samples.

@@ -28,6 +28,11 @@ impl Noise {
         Self(rng.next_u64())
     }
 
+    /// The stream that [`new`](Self::new) starts when it draws `key`.
+    pub(crate) fn from_key(key: u64) -> Self {
+        Self(key)
+    }
+
     /// The stream that `key` gives to one numbered purpose, such as a training step.
     pub(crate) fn derive(key: u64, purpose: u64, number: u64) -> Self {
         Self(Key(Key(key).at(purpose)).at(number))

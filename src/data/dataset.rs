@@ -8,6 +8,7 @@ use nalgebra::DMatrix;
 
 use super::cells::{Cells, Found};
 use super::columns::{Column, ColumnRef, Columns, Kind};
+use crate::cluster::Cluster;
 use crate::{Error, Result};
 
 /// A table with one sample in each row, in the user's own terms: not scaled or one-hot encoded.
@@ -33,6 +34,8 @@ pub struct Dataset {
     pub(super) weights: Option<Arc<[f32]>>,
     /// Whether its binary columns are known to be bits, and not just very dim intensities.
     pub(super) binarised: bool,
+    /// The ranks that hold the other shares of the rows.
+    pub(crate) cluster: Cluster,
 }
 
 /// Cells that sit side by side with others, so that a label does not widen the pixels next to it.
@@ -144,13 +147,14 @@ impl Dataset {
             }
             first += width;
         }
-        Self { columns: Arc::new(columns), parts: joined.into(), weights: None, binarised: false }
+        let (columns, cluster) = (Arc::new(columns), Cluster::default());
+        Self { columns, parts: joined.into(), weights: None, binarised: false, cluster }
     }
 
     /// The same rows, with their weights, under other columns.
     pub(super) fn rebuilt(&self, columns: Columns, parts: impl IntoIterator<Item = Cells>) -> Self {
-        let Self { weights, binarised, .. } = self.clone();
-        Self { weights, binarised, ..Self::new(columns, parts) }
+        let Self { weights, binarised, cluster, .. } = self.clone();
+        Self { weights, binarised, cluster, ..Self::new(columns, parts) }
     }
 
     /// The table with `bands`, which must be in order, in the place of its own. Names stay.

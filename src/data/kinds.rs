@@ -42,7 +42,7 @@ impl Dataset {
         }
         let cells = self.cells(index)?.filter(|&cell| cell != Cell::Missing);
         let texts = cells.map(|cell| column.spell(cell).to_string());
-        self.with_kind(index, Kind::categorical(sorted_categories(texts)))
+        self.with_kind(index, Kind::categorical(self.categories_of(texts)))
     }
 
     /// Makes every column of numbers binary: 1 above `level` and 0 otherwise. An intensity is
@@ -84,12 +84,18 @@ impl Dataset {
     ) -> Result<Self> {
         let labels: Vec<_> = labels.into_iter().map(|label| label.to_string()).collect();
         Error::check_shape("number of labels", self.len(), labels.len())?;
-        let categories = sorted_categories(labels.iter().cloned());
+        let categories = self.categories_of(labels.iter().cloned());
         let codes: HashMap<_, _> = categories.iter().zip(0..).collect();
         let mut store = Store::dense(1);
         labels.iter().for_each(|label| store.push(&[f64::from(codes[label])]));
         let columns = Columns::uniform(Kind::categorical(&categories), 1);
         self.with_columns(&Self::new(columns, [store.into()]).with_names([name])?)
+    }
+
+    /// The distinct texts of all the ranks, in order.
+    fn categories_of(&self, texts: impl Iterator<Item = String>) -> Vec<String> {
+        let all = self.cluster.gather(texts.collect::<BTreeSet<_>>());
+        sorted_categories(all.into_iter().flatten())
     }
 
     fn converted(&self, range: Range<usize>, kind: Kind) -> Result<Self> {

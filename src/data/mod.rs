@@ -18,6 +18,7 @@ mod read;
 mod reshape;
 mod rows;
 mod schema;
+mod share;
 mod statistics;
 mod store;
 mod write;

@@ -7,6 +7,7 @@ use super::columns::Kind;
 use super::schema::{Block, Schema};
 use super::{Dataset, statistics};
 use crate::Result;
+use crate::cluster::Cluster;
 use crate::compute::Batch;
 use crate::units::Units;
 
@@ -96,7 +97,7 @@ impl Rows {
         !self.absent.is_empty()
     }
 
-    /// Σ `terms(row, weight)` over the rows whose weight is not 0.
+    /// Σ `terms(row, weight)` over all the ranks' rows whose weight is not 0.
     pub(crate) fn sum_over_rows<const N: usize>(
         &self,
         terms: impl Fn(usize, f64) -> [f64; N],
@@ -106,8 +107,10 @@ impl Rows {
         })[0]
     }
 
-    /// Adds up `sums` over all the processes that hold shares of the data.
-    pub(crate) fn pool(&self, _sums: &mut [f64]) {}
+    /// The ranks that hold shares of the data.
+    pub(crate) fn cluster(&self) -> &Cluster {
+        &self.data.cluster
+    }
 
     /// The states of these rows. It allocates nothing, and panics on an index that is no row.
     pub fn batch(&self, rows: &[usize]) -> Encoded {

@@ -107,6 +107,12 @@ impl Schema {
     /// `targets` are the columns to be predicted, such as a class label.
     pub fn fit(data: &Dataset, targets: &[ColumnRef]) -> Result<Self> {
         let columns = Columns::clone(&data.columns);
+        if data.cluster.gather(columns.clone()).iter().any(|other| *other != columns) {
+            return Err(Error::Unsupported(
+                "the ranks' shares differ in their columns: call `as_share` after changing them"
+                    .into(),
+            ));
+        }
         refuse_identifiers(&columns)?;
         let targets = targets.iter().map(|target| columns.index_of(target));
         let targets = targets.collect::<Result<Vec<_>>>()?;

@@ -143,6 +143,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
                 }
             }
         }
+        gradients.pool(rows.cluster(), &mut Vec::new());
         if let Some(top) = self.undirected() {
             Enumeration::new(top)?.add_gradient(-1.0, &mut gradients[Part::Top]);
         }

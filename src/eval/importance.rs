@@ -25,8 +25,9 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         samples: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<LogLikelihood> {
-        let (rows, noise) = (self.bind_for_sampling(data, samples)?, &mut Noise::new(rng));
-        let log_z = self.needed_log_z(noise)?;
+        let rows = self.bind_for_sampling(data, samples)?;
+        let noise = &mut rows.cluster().own(Noise::new(rng));
+        let log_z = self.needed_log_z(rows.cluster(), noise)?;
         let scores = self.sampled_scores(&rows, samples, false, noise, |log_weights| {
             let count = log_weights.len() as f64;
             let mean = log_weights.iter().sum::<f64>() / count;
@@ -43,8 +44,9 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         samples: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<LogLikelihood> {
-        let (rows, noise) = (self.bind_for_sampling(data, samples)?, &mut Noise::new(rng));
-        let log_z = self.needed_log_z(noise)?;
+        let rows = self.bind_for_sampling(data, samples)?;
+        let noise = &mut rows.cluster().own(Noise::new(rng));
+        let log_z = self.needed_log_z(rows.cluster(), noise)?;
         Ok(LogLikelihood::new(
             &rows,
             &self.importance_scores(&rows, samples, noise),

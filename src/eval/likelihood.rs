@@ -180,8 +180,10 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         data: &Dataset,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<LogLikelihood> {
-        let (rows, noise) = (self.bind_for_scoring(data)?, &mut Noise::new(rng));
-        let (log_z, hard) = (self.needed_log_z(noise)?, self.rows_without_closed_form(&rows));
+        let rows = self.bind_for_scoring(data)?;
+        let noise = &mut rows.cluster().own(Noise::new(rng));
+        let (log_z, hard) =
+            (self.needed_log_z(rows.cluster(), noise)?, self.rows_without_closed_form(&rows));
         let listing = Listing::new(self).ok().filter(|listing| {
             let (evaluations, width) = listing.work(hard.len());
             is_cheap(evaluations / 4.0, width)

@@ -4,6 +4,7 @@ use rand::Rng;
 
 use super::{Ais, LogZ};
 use crate::chain::Enumeration;
+use crate::cluster::Cluster;
 use crate::compute::Noise;
 use crate::error::{Error, Result};
 use crate::layer::{Top, UndirectedLayer};
@@ -14,7 +15,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     ///
     /// The net remembers it until the top is changed, so scoring more data costs no more runs.
     pub fn log_z(&self, rng: &mut (impl Rng + ?Sized)) -> Result<LogZ> {
-        self.remembered_log_z(self.normalised_top()?, &mut Noise::new(rng))
+        self.remembered_log_z(self.normalised_top()?, &Cluster::default(), &mut Noise::new(rng))
     }
 
     /// The top's log Z by enumerating its smaller side, which may have about 30 bits.
@@ -38,19 +39,31 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     }
 
     /// The log Z that scores need, if the top has one.
-    pub(super) fn needed_log_z(&self, noise: &mut Noise) -> Result<Option<LogZ>> {
+    pub(super) fn needed_log_z(
+        &self,
+        cluster: &Cluster,
+        noise: &mut Noise,
+    ) -> Result<Option<LogZ>> {
         // A stream of its own, so that later draws are the same whether or not it is remembered.
         let noise = &mut Noise::new(noise);
-        self.undirected().map(|top| self.remembered_log_z(top, noise)).transpose()
+        self.undirected().map(|top| self.remembered_log_z(top, cluster, noise)).transpose()
     }
 
-    fn remembered_log_z(&self, top: &dyn UndirectedLayer, noise: &mut Noise) -> Result<LogZ> {
-        if let Some(&known) = self.log_z.get() {
+    fn remembered_log_z(
+        &self,
+        top: &dyn UndirectedLayer,
+        cluster: &Cluster,
+        noise: &mut Noise,
+    ) -> Result<LogZ> {
+        // If any rank has to anneal, all must take part.
+        let mut lacking = [f64::from(self.log_z.get().is_none())];
+        cluster.sum(&mut lacking);
+        if let (Some(&known), [0.0]) = (self.log_z.get(), lacking) {
             return Ok(known);
         }
         let log_z = match Enumeration::if_cheap(top) {
             Some(listed) => LogZ::exact(listed.log_z()),
-            None => Ais::new().estimate(&self.path(top), noise)?,
+            None => Ais::new().across(cluster).estimate(&self.path(top), noise)?,
         };
         Ok(*self.log_z.get_or_init(|| log_z))
     }

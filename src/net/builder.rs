@@ -48,6 +48,11 @@ impl<T> Builder<'_, T> {
         Self { label: Some(column.into()), ..self }
     }
 
+    /// The same on all the ranks that share the data.
+    fn noise(&self, rng: &mut (impl Rng + ?Sized)) -> Noise {
+        Noise::from_key(self.data.cluster.agree(rng.next_u64()))
+    }
+
     fn schema(&self) -> Result<Schema> {
         self.hidden.iter().try_for_each(Units::check)?;
         match &self.label {
@@ -89,7 +94,7 @@ impl<'a> Builder<'a> {
                 "a label joins a top RBM: end the net with `.rbm(width)`".into(),
             ));
         }
-        let (schema, noise) = (self.schema()?, &mut Noise::new(rng));
+        let (schema, noise) = (self.schema()?, &mut self.noise(rng));
         let (mut below, mut links) =
             (Level::visible(&schema, 0..schema.units().width()), Vec::new());
         for units in self.hidden {
@@ -110,7 +115,7 @@ impl Builder<'_, Rbm> {
     /// Builds an RBM or a deep belief net, with small random weights. It starts as a model of
     /// independent columns at the data's smoothed frequencies.
     pub fn build(mut self, rng: &mut (impl Rng + ?Sized)) -> Result<BeliefNet<Rbm>> {
-        let (schema, noise) = (self.schema()?, &mut Noise::new(rng));
+        let (schema, noise) = (self.schema()?, &mut self.noise(rng));
         let (width, top_units) =
             (schema.units().width(), self.hidden.pop().expect("`rbm` adds one"));
         let features = width - schema.target_width();

@@ -17,8 +17,7 @@ use crate::units::Units;
 pub struct Classification {
     classes: Vec<String>,
     probabilities: DMatrix<f32>,
-    /// Each row's own class, where it has one.
-    truth: Vec<Option<usize>>,
+    accuracy: Option<f64>,
 }
 
 impl Classification {
@@ -37,7 +36,11 @@ impl Classification {
             truth.extend((0..visible.states.rows()).map(|row| label.class(row)));
             parts.push(classify(&visible));
         }
-        Ok(Self { classes, probabilities: Batch::stack(parts).to_rows(), truth })
+        let result = Self { classes, probabilities: Batch::stack(parts).to_rows(), accuracy: None };
+        let right = (0..truth.len()).filter(|&row| truth[row] == Some(result.best(row))).count();
+        let mut counts = [right as f64, truth.iter().flatten().count() as f64];
+        rows.cluster().sum(&mut counts);
+        Ok(Self { accuracy: (counts[1] > 0.0).then(|| counts[0] / counts[1]), ..result })
     }
 
     /// The classes, in the fixed order of the columns of [`probabilities`](Self::probabilities).
@@ -52,15 +55,12 @@ impl Classification {
 
     /// Each row's most probable class.
     pub fn labels(&self) -> impl ExactSizeIterator<Item = &str> {
-        (0..self.truth.len()).map(|row| self.classes[self.best(row)].as_str())
+        (0..self.probabilities.nrows()).map(|row| self.classes[self.best(row)].as_str())
     }
 
     /// The share of the labelled rows that were classified as labelled. `None` if there are none.
     pub fn accuracy(&self) -> Option<f64> {
-        let labelled = self.truth.iter().flatten().count();
-        let right =
-            (0..self.truth.len()).filter(|&row| self.truth[row] == Some(self.best(row))).count();
-        (labelled > 0).then(|| right as f64 / labelled as f64)
+        self.accuracy
     }
 
     fn best(&self, row: usize) -> usize {

@@ -10,6 +10,7 @@ mod labels;
 mod listing;
 mod mlp;
 mod parts;
+mod pool;
 mod sample;
 mod summary;
 mod unroll;

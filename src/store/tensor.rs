@@ -92,9 +92,7 @@ impl Archive {
             true => tensor.bytes.iter().map(|&byte| f32::from(byte != 0)).collect(),
             false => tensor.to_singles(name)?,
         };
-        let batch = Batch::from_fn(rows, width, |row, out| {
-            out.copy_from_slice(&values[row * width..][..width])
-        });
+        let batch = Batch::from_row_major(rows, width, &values);
         Ok(Some(if is_bits { batch.packed() } else { batch }))
     }
 

@@ -92,7 +92,13 @@ impl<M: Model> Run<'_, '_, M> {
         if !(epoch.is_multiple_of(*epochs) || stage.is_over() || verdict == Verdict::Stop) {
             return Ok(());
         }
-        let (fingerprint, chains) = (self.fingerprint(course), self.strategy.state());
+        let (fingerprint, cluster) = (self.fingerprint(course), self.rows.cluster());
+        let chains = self.strategy.state();
+        let own: Vec<_> = chains.iter().map(|chains| chains.as_ref().map(Tensor::from)).collect();
+        let every_rank = cluster.gather(own);
+        if !cluster.is_first() {
+            return Ok(());
+        }
         let mut archive = Archive::of(&self.model.describe()?, self.model)?;
         let (key, done, ended) = (self.key, stage.done, stage.ended);
         let progress = Progress {
@@ -108,12 +114,11 @@ impl<M: Model> Run<'_, '_, M> {
         if let Some(kept) = &stage.kept {
             archive.set_parameters(KEPT, kept)?;
         }
-        let mut add = |name: String, batch: &Batch| archive.tensors.insert(name, batch.into());
-        for (index, chains) in chains.iter().enumerate() {
-            if let Some(chains) = chains {
-                add(chains_name(0, index), chains);
-            }
+        for (rank, own) in every_rank.into_iter().enumerate() {
+            let named = |(index, chains): (_, Option<_>)| Some((chains_name(rank, index), chains?));
+            archive.tensors.extend(own.into_iter().enumerate().filter_map(named));
         }
+        let mut add = |name: String, batch: &Batch| archive.tensors.insert(name, batch.into());
         for (name, slot) in slot_names(self.model).zip(stage.updater.slots.iter().flatten()) {
             if let (Some(memory), 1..) = (&slot.memory, stage.settings.optimizer.moments()) {
                 add(format!("{name}.moments"), &memory.to_batch());
@@ -130,8 +135,9 @@ impl<M: Model> Run<'_, '_, M> {
     fn fingerprint(&self, course: &Course) -> Vec<(String, String)> {
         let sample = self.rows.batch(&self.rows.spread(SAMPLED_ROWS)).states;
         let mut checksum = [f64::from(crc32fast::hash(&Tensor::from(&sample).bytes))];
-        self.rows.pool(&mut checksum);
+        self.rows.cluster().sum(&mut checksum);
         let run = [
+            ("the number of ranks", self.rows.cluster().size().to_string()),
             ("the number of rows", course.rows.to_string()),
             ("the checksum of a sample of the rows", checksum[0].to_string()),
             ("the sum of the row weights", course.weight.to_string()),
@@ -178,7 +184,7 @@ impl<M: Model> Run<'_, '_, M> {
             return Err(another_run("its strategy kept other chains"));
         }
         for (index, chains) in chains.iter_mut().enumerate() {
-            *chains = archive.batch(&chains_name(0, index))?;
+            *chains = archive.batch(&chains_name(self.rows.cluster().rank(), index))?;
         }
         let moments = stage.settings.optimizer.moments();
         let parameters = Part::all(self.model.levels()).flat_map(|part| self.model.part(part));

@@ -106,7 +106,7 @@ impl<T: Top + ?Sized> Model for BeliefNet<T> {
 impl<T: Top + ?Sized> BeliefNet<T> {
     /// The weighted mean of what `states` makes of a spread of about 2,000 rows.
     pub(super) fn mean_states(&self, rows: &Rows, states: impl Fn(&Encoded) -> Batch) -> Vec<f32> {
-        let (chosen, mut sums) = (rows.spread(2000), Vec::new());
+        let (chosen, mut sums) = (rows.spread(rows.quota(2000)), Vec::new());
         for chunk in row_chunks(chosen.len(), self.widest(), CACHED_CELLS) {
             let weights: Vec<f32> =
                 chosen[chunk.clone()].iter().map(|&row| rows.weight(row)).collect();
@@ -115,7 +115,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
             sums.resize(part.size_hint().0, 0.0);
             sums.iter_mut().zip(part).for_each(|(sum, part)| *sum += f64::from(part));
         }
-        rows.pool(&mut sums);
+        rows.cluster().sum(&mut sums);
         let weight = sums.pop().unwrap_or(1.0);
         sums.into_iter().map(|sum| (sum / weight) as f32).collect()
     }
@@ -125,6 +125,12 @@ impl Rows {
     /// The rows whose weight is not 0.
     pub(super) fn counted(&self) -> Vec<usize> {
         (0..self.len()).filter(|&row| self.weight(row) > 0.0).collect()
+    }
+
+    /// This rank's part of a sample of `most` rows, in proportion to its share.
+    pub(super) fn quota(&self, most: usize) -> usize {
+        let [all] = self.sum_over_rows(|_, _| [1.0]);
+        (most * self.counted().len()).div_ceil(all as usize)
     }
 
     /// At most `most` of the counted rows, evenly spread.

@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 
 use super::stage::Stage;
 use super::trainer::Options;
-use super::{Epoch, History, Length, Model, Plan, Settings, Strategy, Verdict};
+use super::{Epoch, History, Length, Model, Observer, Plan, Settings, Strategy, Verdict};
 use crate::compute::Noise;
 use crate::data::{Dataset, Rows};
 use crate::error::Result;
@@ -57,6 +57,8 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
         let rows = model.rows(data)?;
         rows.require_known_categories()?;
         let validation = options.validation.as_ref().map(|data| model.rows(data)).transpose()?;
+        let key = rows.cluster().agree(key);
+        rows.cluster().agree_on(model);
         let (history, clock) = (History::default(), Instant::now());
         Ok(Self { strategy, options, model, rows, validation, key, history, clock })
     }
@@ -69,10 +71,7 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
     ) -> Result<History> {
         for number in first..self.strategy.stages(self.model) {
             let course = self.course(number)?;
-            self.options
-                .observers
-                .iter_mut()
-                .try_for_each(|observer| observer.begin(&course.plan))?;
+            self.observers().try_for_each(|observer| observer.begin(&course.plan))?;
             self.strategy.begin(self.model, number, &self.rows)?;
             let mut stage = Stage::new(self.model, course.settings.clone(), course.plan.updates);
             let ready = if number == first { restore(&mut self, &mut stage) } else { Ok(()) };
@@ -81,11 +80,13 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
                 kept.restore(self.model);
             }
             self.strategy.finish(self.model, number);
-            self.options.observers.iter_mut().for_each(|observer| observer.end());
+            self.observers().for_each(|observer| observer.end());
             if verdict? == Verdict::Stop {
                 break;
             }
         }
+        // Ranks with different processors round their updates differently.
+        self.rows.cluster().agree_on(self.model);
         self.model.conclude(&self.rows);
         Ok(self.history)
     }
@@ -124,16 +125,21 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
     fn pass(&mut self, course: &Course, stage: &mut Stage, epoch: usize) -> Result<()> {
         let (before, mut order) = (Snapshot::of(self.model), self.rows.counted());
         if stage.settings.shuffle {
-            order.shuffle(&mut self.noise(Purpose::Order, course.plan.stage, stage.done));
+            order.shuffle(&mut self.noise(
+                &self.rows,
+                Purpose::Order,
+                course.plan.stage,
+                stage.done,
+            ));
         }
         let (batches, weight) = (course.batches, course.weight / course.batches as f64);
         for batch in 0..batches {
             let chosen = &order[order.len() * batch / batches..order.len() * (batch + 1) / batches];
-            let noise = &mut self.noise(Purpose::Update, course.plan.stage, stage.done);
+            let noise = &mut self.noise(&self.rows, Purpose::Update, course.plan.stage, stage.done);
             stage
                 .update(self.strategy, self.model, (&self.rows, chosen), weight, epoch, noise)
                 .inspect_err(|_| before.restore(self.model))?;
-            self.options.observers.iter_mut().for_each(|observer| observer.update(stage.done));
+            self.observers().for_each(|observer| observer.update(stage.done));
         }
         Ok(())
     }
@@ -162,11 +168,11 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
 
     /// Shows the observers the last epoch, and acts on their verdicts. Returns whether to stop the run.
     fn consult(&mut self, stage: &mut Stage) -> Verdict {
-        let mut said = [0.0; 4];
-        for observer in &mut self.options.observers {
+        let mut said = [0f64; 4];
+        for observer in self.options.observers_on(self.rows.cluster()) {
             said[observer.epoch(&self.history) as usize] += 1.0;
         }
-        self.rows.pool(&mut said);
+        self.rows.cluster().sum(&mut said);
         let was_said = |verdict: Verdict| said[verdict as usize] > 0.0;
         if was_said(Verdict::Keep) {
             stage.kept = Some(Snapshot::of(self.model));
@@ -177,8 +183,11 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
 
     /// The weighted mean of the strategy's measure over at most `most` rows.
     fn measure(&self, rows: &Rows, most: usize, stage: usize) -> f64 {
-        let (chosen, noise, mut sums) =
-            (rows.spread(most), &mut self.noise(Purpose::Measure, stage, 0), [0.0; 2]);
+        let (chosen, noise, mut sums) = (
+            rows.spread(rows.quota(most)),
+            &mut self.noise(rows, Purpose::Measure, stage, 0),
+            [0.0; 2],
+        );
         for chunk in
             row_chunks(chosen.len(), rows.units().width(), CACHED_CELLS).map(|chunk| &chosen[chunk])
         {
@@ -189,11 +198,16 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
                 sums = [sums[0] + weight * total, sums[1] + weight];
             }
         }
-        rows.pool(&mut sums);
+        rows.cluster().sum(&mut sums);
         sums[0] / sums[1]
     }
 
-    fn noise(&self, purpose: Purpose, stage: usize, count: u64) -> Noise {
-        Noise::derive(self.key, (stage as u64) << 8 | purpose as u64, count)
+    fn observers(&mut self) -> impl Iterator<Item = &mut Box<dyn Observer + 'a>> {
+        self.options.observers_on(self.rows.cluster())
+    }
+
+    /// It differs between ranks if `rows` do.
+    fn noise(&self, rows: &Rows, purpose: Purpose, stage: usize, count: u64) -> Noise {
+        rows.cluster().own(Noise::derive(self.key, (stage as u64) << 8 | purpose as u64, count))
     }
 }

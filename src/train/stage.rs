@@ -19,6 +19,8 @@ pub(super) struct Stage {
     /// The parameters that an observer asked to keep.
     pub kept: Option<Snapshot>,
     weights: Vec<f32>,
+    /// The gradients, as they are sent to other ranks.
+    message: Vec<f32>,
 }
 
 impl Stage {
@@ -31,6 +33,7 @@ impl Stage {
             ended: false,
             kept: None,
             weights: Vec::new(),
+            message: Vec::new(),
         }
     }
 
@@ -48,20 +51,20 @@ impl Stage {
         epoch: usize,
         noise: &mut Noise,
     ) -> Result<()> {
-        self.weights.clear();
-        self.weights
-            .extend(chosen.iter().map(|&row| (f64::from(rows.weight(row)) / batch_weight) as f32));
-        let mut visible = rows.batch(chosen);
-        if self.settings.binarize {
-            visible.states = rows.units().binarize(&visible.states, noise);
-        }
         self.updater.clear();
-        strategy.estimate(
-            model,
-            &Minibatch { visible, weights: &self.weights },
-            noise,
-            &mut self.updater.gradients,
-        )?;
+        // A rank with a small share may have no rows for this batch.
+        if !chosen.is_empty() {
+            let share = |&row: &usize| (f64::from(rows.weight(row)) / batch_weight) as f32;
+            self.weights.clear();
+            self.weights.extend(chosen.iter().map(share));
+            let mut visible = rows.batch(chosen);
+            if self.settings.binarize {
+                visible.states = rows.units().binarize(&visible.states, noise);
+            }
+            let batch = Minibatch { visible, weights: &self.weights };
+            strategy.estimate(model, &batch, noise, &mut self.updater.gradients)?;
+        }
+        self.updater.gradients.pool(rows.cluster(), &mut self.message);
         let rate = self.settings.rate(self.done, self.total);
         self.done += 1;
         if self.updater.apply(model, &self.settings, Step { rate, number: self.done }) {

@@ -1,5 +1,6 @@
 //! The trainer and its setters.
 
+use std::slice::IterMut;
 use std::sync::Arc;
 
 use rand::Rng;
@@ -7,6 +8,8 @@ use rand::Rng;
 use super::run::Run;
 use super::stage::Stage;
 use super::{History, Length, Model, Observer, Optimizer, Schedule, Settings, Strategy};
+use crate::cluster::Cluster;
+use crate::compute::Noise;
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 
@@ -48,12 +51,17 @@ type Override = Box<dyn Fn(&mut Settings) + Send + Sync>;
 pub(super) struct Options<'a> {
     overrides: Vec<Override>,
     pub validation: Option<Dataset>,
-    pub observers: Vec<Box<dyn Observer + 'a>>,
+    observers: Vec<Box<dyn Observer + 'a>>,
     #[cfg(feature = "files")]
     pub checkpoints: Option<super::checkpoint::Checkpoints>,
 }
 
-impl Options<'_> {
+impl<'a> Options<'a> {
+    /// Only the first rank has any.
+    pub fn observers_on(&mut self, cluster: &Cluster) -> IterMut<'_, Box<dyn Observer + 'a>> {
+        if cluster.is_first() { self.observers.iter_mut() } else { IterMut::default() }
+    }
+
     pub fn settings(&self, mut proposed: Settings) -> Result<Settings> {
         self.overrides.iter().for_each(|change| change(&mut proposed));
         proposed.check().map(|()| proposed)
@@ -146,7 +154,7 @@ impl<'a, S> Trainer<'a, S> {
         self
     }
 
-    /// Adds an observer.
+    /// Adds an observer. In a cluster only rank 0 calls it, and all the ranks follow its verdicts.
     pub fn observe(mut self, observer: impl Observer + 'a) -> Self {
         self.options.observers.push(Box::new(observer));
         self
@@ -214,12 +222,13 @@ impl<'a, S> Trainer<'a, S> {
                 let settings = self.options.settings(proposed)?;
                 let total =
                     if let Length::Updates(total) = settings.length { total } else { u64::MAX };
+                rows.cluster().agree_on(model);
                 self.strategy.begin(model, 0, &rows)?;
                 Stage::new(model, settings, total)
             }
         };
         let [weight] = rows.sum_over_rows(|_, weight| [weight]);
-        let noise = &mut crate::compute::Noise::new(rng);
+        let noise = &mut rows.cluster().own(Noise::new(rng));
         self.stream.insert(stage).update(
             &mut self.strategy,
             model,
