@@ -45,7 +45,7 @@ fn stream(Arguments { input, out, hidden, epochs, chunk, seed }: Arguments) -> c
     let chunks = || input.reader().chunks(&input.data, chunk);
     let first = input.trim(chunks()?.next().ok_or("the file has no rows of data")??)?;
     let mut net = BeliefNet::builder(&first).rbm(hidden).build(&mut rng)?;
-    let mut trainer = Trainer::new(Pcd::new(5));
+    let mut trainer = Trainer::new(Automatic::new());
 
     for epoch in 1..=epochs.get() {
         let mut rows_before = 0;
