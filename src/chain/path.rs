@@ -1,6 +1,6 @@
 //! The geometric path from independent units to an undirected layer, and annealing along it.
 
-use crate::compute::{Batch, Noise};
+use crate::compute::{Batch, Noise, paced};
 use crate::layer::{Factorial, UndirectedLayer};
 
 /// The distributions p_β(v, h) ∝ base(v, h)^(1 − β) × exp(−β E(v, h)).
@@ -75,7 +75,7 @@ impl<'a> Path<'a> {
         beta: impl Fn(usize) -> f32 + Sync,
         noise: &mut Noise,
     ) -> Batch {
-        self.top.generate(hidden).blend(&self.visible_base, beta).sample(noise)
+        self.top.generate(hidden).sample_blend(&self.visible_base, beta, noise)
     }
 
     /// Carries each row of `visible` through the temperatures `betas`, and adds its importance
@@ -91,17 +91,19 @@ impl<'a> Path<'a> {
         let mut betas = betas.into_iter();
         let Some(mut old) = betas.next() else { return visible };
         for new in betas {
-            // Each rounded β ends one step and starts the next, so rounding cannot build up.
-            self.add_visible_slope(&visible, f64::from(new) - f64::from(old), log_weights);
-            let hidden = self.top.recognize(&visible);
-            self.temper(&hidden, |_| old).add_log_normaliser(-1.0, log_weights);
-            let hidden = self.temper(&hidden, |_| new);
-            hidden.add_log_normaliser(1.0, log_weights);
-            let drawn = self.descend(&hidden.sample(noise), |_| new, noise);
-            visible = match clamp {
-                Some(Clamp { states, missing }) => missing.select(&drawn, states),
-                None => drawn,
-            };
+            visible = paced(visible.rows() * self.top.inputs(), || {
+                // Each rounded β ends one step and starts the next, so rounding cannot build up.
+                self.add_visible_slope(&visible, f64::from(new) - f64::from(old), log_weights);
+                let hidden = self.top.recognize(&visible);
+                self.temper(&hidden, |_| old).add_log_normaliser(-1.0, log_weights);
+                let hidden = self.temper(&hidden, |_| new);
+                hidden.add_log_normaliser(1.0, log_weights);
+                let drawn = self.descend(&hidden.sample(noise), |_| new, noise);
+                match clamp {
+                    Some(Clamp { states, missing }) => missing.select(&drawn, states),
+                    None => drawn,
+                }
+            });
             old = new;
         }
         visible

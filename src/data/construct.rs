@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use nalgebra::{Dim, Matrix, RawStorage};
+use nalgebra::{Dim, Dyn, Matrix, RawStorage, U1};
 
 use super::cells::Cells;
 use super::infer::infer_columns;
@@ -12,7 +12,7 @@ use crate::compute::{Batch, pack_row, parallel_chunks};
 use crate::{Error, Result};
 
 /// A type that a cell can be given in. NaN is a missing cell.
-pub trait Number: Copy + Into<f64> {
+pub trait Number: Copy + Into<f64> + Send + Sync {
     /// The same slice, if this type is `f32`.
     #[doc(hidden)]
     fn as_singles(_cells: &[Self]) -> Option<&[f32]> {
@@ -50,23 +50,47 @@ impl Dataset {
             return Err(Error::Shape { what: "number of cells".to_owned(), expected, found });
         }
         match T::as_singles(cells) {
-            Some(cells) => Self::from_store(store_singles(cells, width)),
+            Some(cells) => Self::from_store(store_singles(cells.len() / width, width, |row| {
+                &cells[row * width..][..width]
+            })),
             None => Self::from_row_iter(cells.chunks(width)),
         }
     }
 
     /// A matrix with one sample in each row.
-    pub fn from_rows<T: Number, R: Dim, C: Dim, S: RawStorage<T, R, C>>(
+    pub fn from_rows<T: Number, R: Dim, C: Dim, S: RawStorage<T, R, C, RStride = U1>>(
         matrix: &Matrix<T, R, C, S>,
     ) -> Result<Self> {
-        Self::from_fn(matrix.nrows(), matrix.ncols(), |row, i| matrix[(row, i)].into())
+        const BAND: usize = 32;
+        let (rows, width, columns) = (matrix.nrows(), matrix.ncols(), column_slices(matrix));
+        check_width(width)?;
+        let Some(&first) = columns[0].first() else { return Err(Error::Empty("the data set")) };
+        // A band of rows at a time, so that reading and writing both stay in cache.
+        let mut cells = vec![first; rows * width];
+        parallel_chunks(&mut cells, BAND * width, |band, cells| {
+            for (i, column) in columns.iter().enumerate() {
+                cells[i..]
+                    .iter_mut()
+                    .step_by(width)
+                    .zip(&column[band * BAND..])
+                    .for_each(|(cell, &value)| *cell = value);
+            }
+        });
+        Self::from_slice(&cells, width)
     }
 
-    /// A matrix with one sample in each column.
-    pub fn from_columns<T: Number, R: Dim, C: Dim, S: RawStorage<T, R, C>>(
+    /// A matrix with one sample in each column, which needs no transposition.
+    pub fn from_columns<T: Number, R: Dim, C: Dim, S: RawStorage<T, R, C, RStride = U1>>(
         matrix: &Matrix<T, R, C, S>,
     ) -> Result<Self> {
-        Self::from_fn(matrix.ncols(), matrix.nrows(), |row, i| matrix[(i, row)].into())
+        let (samples, width) = (column_slices(matrix), matrix.nrows());
+        check_width(width)?;
+        match samples.iter().map(|sample| T::as_singles(sample)).collect::<Option<Vec<_>>>() {
+            Some(samples) => {
+                Self::from_store(store_singles(samples.len(), width, |row| samples[row]))
+            }
+            None => Self::from_row_iter(samples),
+        }
     }
 
     /// Rows of equal length, such as arrays or vectors.
@@ -133,25 +157,7 @@ impl Dataset {
 
     /// The states of a batch, such as a layer's features.
     pub fn from_batch(batch: &Batch) -> Result<Self> {
-        Self::from_row_iter((0..batch.rows()).map(|row| {
-            let mut cells = vec![0.0; batch.width()];
-            batch.read_row(row, &mut cells);
-            cells
-        }))
-    }
-
-    pub(super) fn from_fn(
-        rows: usize,
-        width: usize,
-        cell: impl Fn(usize, usize) -> f64,
-    ) -> Result<Self> {
-        check_width(width)?;
-        let (mut store, mut cells) = (Store::dense(width), vec![0.0; width]);
-        for row in 0..rows {
-            cells.iter_mut().enumerate().for_each(|(i, value)| *value = cell(row, i));
-            store.push(&cells);
-        }
-        Self::from_store(store)
+        Self::from_slice(&batch.to_vec(), batch.width())
     }
 
     pub(super) fn from_store(store: Store) -> Result<Self> {
@@ -178,19 +184,26 @@ pub(super) fn check_width(width: usize) -> Result<()> {
 }
 
 /// Packs `cells` into bits if they all are bits, and copies them if not.
-fn store_singles(cells: &[f32], width: usize) -> Store {
+fn store_singles<'a>(rows: usize, width: usize, row: impl Fn(usize) -> &'a [f32] + Sync) -> Store {
     const CELLS_PER_TASK: usize = 1 << 17;
-    let (rows, stride) = (cells.len() / width, width.div_ceil(32));
-    let task_rows = CELLS_PER_TASK.div_ceil(width);
+    let (stride, task_rows) = (width.div_ceil(32), CELLS_PER_TASK.div_ceil(width));
     let (mut words, binary) = (vec![0; rows * stride], AtomicBool::new(true));
     parallel_chunks(&mut words, task_rows * stride, |task, words| {
-        let mut rows =
-            cells[task * task_rows * width..].chunks(width).zip(words.chunks_mut(stride));
-        if binary.load(Ordering::Relaxed) && !rows.all(|(row, words)| pack_row(row, words)) {
+        let mut rows = (task * task_rows..).zip(words.chunks_mut(stride));
+        if binary.load(Ordering::Relaxed)
+            && !rows.all(|(number, words)| pack_row(row(number), words))
+        {
             binary.store(false, Ordering::Relaxed);
         }
     });
-    let values =
-        if binary.into_inner() { Values::Bits(words) } else { Values::Singles(cells.to_vec()) };
+    let singles = || (0..rows).map(&row).collect::<Vec<_>>().concat();
+    let values = if binary.into_inner() { Values::Bits(words) } else { Values::Singles(singles()) };
     Store { rows, width, values }
+}
+
+fn column_slices<T, R: Dim, C: Dim, S: RawStorage<T, R, C, RStride = U1>>(
+    matrix: &Matrix<T, R, C, S>,
+) -> Vec<&[T]> {
+    let column = |i| matrix.generic_view((0, i), (Dyn(matrix.nrows()), U1)).data.into_slice();
+    (0..matrix.ncols()).map(column).collect()
 }

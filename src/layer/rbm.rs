@@ -277,7 +277,7 @@ impl UndirectedLayer for Rbm {
         if factor > 0.0 {
             gradients[WEIGHT].note_activity(&below, Some(&above), Some(weights));
         }
-        let weighted = zip([&above], |row, [h]| factor * weights[row] * h);
+        let weighted = above.scaled(|row| factor * weights[row]);
         gradients[VISIBLE_BIAS]
             .sum
             .add(zip([&column_sums(&below, Some(weights))], |_, [v]| factor * v));

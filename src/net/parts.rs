@@ -67,6 +67,16 @@ impl Gradients {
         )
     }
 
+    /// The number of values.
+    pub(crate) fn size(&self) -> usize {
+        self.0
+            .iter()
+            .flatten()
+            .map(|gradient| gradient.sum.shape())
+            .map(|(rows, width)| rows * width)
+            .sum()
+    }
+
     pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Gradient> {
         self.0.iter_mut().flatten()
     }

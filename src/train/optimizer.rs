@@ -24,6 +24,11 @@ pub trait Optimizer: Debug + Send + Sync {
     /// long as `gradients`.
     fn step(&self, step: Step, gradients: &mut [f32], memory: &mut [f32]);
 
+    /// Whether each step is just the rate times the gradient, which allows a quicker update.
+    fn is_plain(&self) -> bool {
+        false
+    }
+
     /// Refuses bad settings.
     fn check(&self) -> Result<()> {
         Ok(())
@@ -95,6 +100,10 @@ impl Optimizer for Sgd {
                 }
             },
         );
+    }
+
+    fn is_plain(&self) -> bool {
+        self.momentum == 0.0
     }
 
     fn check(&self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use super::updater::Updater;
 use super::{Minibatch, Model, Parts, Settings, Step, Strategy};
-use crate::compute::Noise;
+use crate::compute::{Noise, paced};
 use crate::data::Rows;
 use crate::error::{Error, Result};
 use crate::net::Snapshot;
@@ -51,6 +51,21 @@ impl Stage {
         epoch: usize,
         noise: &mut Noise,
     ) -> Result<()> {
+        let size = self.updater.gradients.size() * (chosen.len() + 50);
+        paced(size, || {
+            self.estimate(strategy, model, (rows, chosen), batch_weight, noise)
+                .and_then(|()| self.apply(model, epoch))
+        })
+    }
+
+    fn estimate<M: Model>(
+        &mut self,
+        strategy: &mut dyn Strategy<M>,
+        model: &M,
+        (rows, chosen): (&Rows, &[usize]),
+        batch_weight: f64,
+        noise: &mut Noise,
+    ) -> Result<()> {
         self.updater.clear();
         // A rank with a small share may have no rows for this batch.
         if !chosen.is_empty() {
@@ -65,6 +80,10 @@ impl Stage {
             strategy.estimate(model, &batch, noise, &mut self.updater.gradients)?;
         }
         self.updater.gradients.pool(rows.cluster(), &mut self.message);
+        Ok(())
+    }
+
+    fn apply(&mut self, model: &mut dyn Parts, epoch: usize) -> Result<()> {
         let rate = self.settings.rate(self.done, self.total);
         self.done += 1;
         if self.updater.apply(model, &self.settings, Step { rate, number: self.done }) {

@@ -160,7 +160,15 @@ impl LayerUpdate<'_> {
         let rule = &|gradients: &mut [f32], memory: &mut [f32]| {
             optimizer.step(self.step, gradients, memory)
         };
-        let update = Update { centring, scale: self.scale, l1, l2, floor, rule };
+        let update = Update {
+            centring,
+            scale: self.scale,
+            l1,
+            l2,
+            floor,
+            plain_rate: optimizer.is_plain().then_some(self.step.rate),
+            rule,
+        };
         let outcome = update.apply(&mut parameter.values, &gradient.sum, memory);
         (outcome.finite, outcome.shifts)
     }

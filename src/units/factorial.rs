@@ -253,6 +253,19 @@ impl<'a> Factorial<'a> {
         Self::new(self.units, field).with_log_variance(precision.minus_ln())
     }
 
+    /// A draw from [`blend`](Self::blend).
+    pub(crate) fn sample_blend(
+        &self,
+        base: &Factorial,
+        beta: impl Fn(usize) -> f32 + Sync,
+        noise: &mut Noise,
+    ) -> Batch {
+        if self.units.all(Family::Sigmoid) {
+            return self.lazy_field().blended_sigmoid_sample(base.field(), &beta, noise.key());
+        }
+        self.blend(base, beta).sample(noise)
+    }
+
     /// 1 / variance, which is 1 on discrete units.
     pub(crate) fn precision(&self) -> Batch {
         self.log_variance()
@@ -289,7 +302,7 @@ impl<'a> Factorial<'a> {
 
 impl Score {
     pub(crate) fn times(self, factor: f32) -> Self {
-        self.map(|terms| zip([&terms], |_, [term]| factor * term))
+        self.map(|terms| terms.scaled(|_| factor))
     }
 
     fn map(self, change: impl Fn(Batch) -> Batch) -> Self {

@@ -135,7 +135,7 @@ pub fn column_sums(batch: &Batch, weights: Option<&[f32]>) -> Batch {
     const RUN: usize = 4;
     let mut out = Tensor::zeros(1, batch.width());
     let (vectors, cells, rows) = (out.vectors(), Vectors::of(batch), batch.rows());
-    parallel_rows(&mut out.lines[..vectors], 1, 2 * batch.rows(), &|vectors, out| {
+    parallel_rows(&mut out.lines[..vectors], 1, 8 * batch.rows(), &|vectors, out| {
         vectorised!(simd => for (first, out) in vectors.clone().step_by(RUN).zip(out.chunks_mut(RUN)) {
             // A short last run repeats its last vector, which keeps the loop's shape fixed.
             let at: [usize; RUN] = std::array::from_fn(|i| (first + i).min(vectors.end - 1));
@@ -152,6 +152,21 @@ pub fn column_sums(batch: &Batch, weights: Option<&[f32]>) -> Batch {
         });
     });
     out.into()
+}
+
+/// The greatest |value|, or infinity if any value is not finite.
+pub fn largest_magnitude(batch: &Batch) -> f32 {
+    let (cells, rows, vectors) = (Vectors::of(batch), batch.rows(), batch.width().div_ceil(LANES));
+    vectorised!(simd => {
+        // As integers, magnitudes keep their order, and NaN is above infinity.
+        let mut largest = splat(simd, 0.0).to_bits();
+        for row in 0..rows {
+            for vector in 0..vectors {
+                largest = largest.max(cells.get(simd, row, vector).abs().to_bits());
+            }
+        }
+        f32::from_bits(largest.reduce_max().min(f32::INFINITY.to_bits()))
+    })
 }
 
 /// The sum of each row.

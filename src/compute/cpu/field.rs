@@ -9,6 +9,7 @@ use fearless_simd::prelude::*;
 use super::bits::{Bits, WORD};
 use super::buffer::Buffer;
 use super::elementwise::Vectors;
+use super::kernels::dots;
 use super::math::{bernoulli, sigmoid};
 use super::narrow::Narrow;
 use super::panel::Weights;
@@ -22,6 +23,8 @@ use crate::compute::batch::{Batch, Cells};
 use crate::compute::noise::Key;
 
 const TILE_ROWS: usize = 256;
+/// Up to this many rows, dot products cost less than transposing the weights.
+const FEW_ROWS: usize = 14;
 
 /// The input to a layer of units, not yet computed.
 #[derive(Clone, Copy)]
@@ -96,6 +99,32 @@ impl<'a> Field<'a> {
         })
     }
 
+    /// Bits that are on with probability σ(β × field + (1 − β) × `base`), with a β for each row.
+    pub fn blended_sigmoid_sample(
+        self,
+        base: &Batch,
+        beta: &(dyn Fn(usize) -> f32 + Sync),
+        key: Key,
+    ) -> Batch {
+        let blend = |tile: &Tile, sums: &mut [Line]| {
+            let (base, Tile { rows, vectors }) = (Vectors::of(base), tile.clone());
+            vectorised!(simd => for (row, sums) in rows.zip(sums.chunks_exact_mut(vectors.len())) {
+                let beta = beta(row);
+                for (sum, vector) in sums.iter_mut().zip(vectors.clone()) {
+                    let base = base.get(simd, row, vector);
+                    sum.store((sum.load(simd) - base).mul_add(beta, base));
+                }
+            });
+        };
+        let pass = |draw: &Finish| {
+            self.tiles(&|tile, sums| {
+                blend(tile, sums);
+                draw(tile, sums);
+            });
+        };
+        self.with_draws(key, pass).1
+    }
+
     /// `states` − σ(field), with each row weighted.
     pub fn sigmoid_error(self, states: &Batch, weights: &[f32]) -> Batch {
         self.map(|tile, sums, mut out| {
@@ -127,7 +156,7 @@ impl<'a> Field<'a> {
     }
 
     /// A batch that `write` fills from the field, tile by tile.
-    fn map(self, write: impl Fn(&Tile, &[Line], TileOut) + Sync) -> Batch {
+    fn map(self, write: impl Fn(&Tile, &mut [Line], TileOut) + Sync) -> Batch {
         let mut out = Tensor::dirty(self.rows, self.width);
         let (pitch, lines) = (out.pitch(), Disjoint::new(&mut out.lines));
         // SAFETY: tiles do not overlap, and each is visited once.
@@ -138,6 +167,10 @@ impl<'a> Field<'a> {
     /// Computes the field in tiles, and gives each to `finish` while it is still in cache.
     fn tiles(self, finish: &Finish) {
         let product = self.product.map(|(input, weights)| (Input::new(input), weights));
+        let few = match self.product {
+            Some((input, Weights::Transposed(_))) if self.rows <= FEW_ROWS => Some(input.dense()),
+            _ => None,
+        };
         let (vectors, words) = (self.width.div_ceil(LANES), self.width.div_ceil(WORD));
         let cycles = match &product {
             Some((input, Weights::Transposed(tensor))) => input.cycles + 4 * tensor.width(),
@@ -168,7 +201,17 @@ impl<'a> Field<'a> {
                 (Some((input, weights)), bias) => {
                     let origin =
                         bias.map_or(ZEROS, |bias| &bias.tensor().lines[tile.vectors.clone()]);
-                    input.accumulate(*weights, &tile, Some(origin), sums);
+                    match (weights, &few) {
+                        (Weights::Transposed(weights), Some(inputs)) => {
+                            dots(inputs, weights, &tile, origin, sums)
+                        }
+                        _ => input.accumulate(
+                            *weights,
+                            &tile,
+                            Some(origin),
+                            (sums, tile.vectors.len()),
+                        ),
+                    }
                 }
                 (None, Some(values)) => tile.copy_from(values, sums),
                 (None, None) => unreachable!("every constructor gives a product or values"),
@@ -178,7 +221,21 @@ impl<'a> Field<'a> {
     }
 }
 
-type Finish<'a> = dyn Fn(&Tile, &[Line]) + Sync + 'a;
+impl Batch {
+    /// Each row times its factor. Threads get the units that they get in a product, which keeps a
+    /// product's result in their caches.
+    pub(crate) fn scaled(&self, factor: impl Fn(usize) -> f32 + Sync) -> Self {
+        let factor = &factor;
+        Field::given(self, self.rows()).map(|tile, sums, mut out| {
+            vectorised!(simd => for (row, sums) in tile.each_row(sums) {
+                let factor = factor(row);
+                out.row(row).iter_mut().zip(sums).for_each(|(out, sum)| out.store(sum.load(simd) * factor));
+            });
+        })
+    }
+}
+
+type Finish<'a> = dyn Fn(&Tile, &mut [Line]) + Sync + 'a;
 
 fn write_sigmoid(tile: &Tile, width: usize, sums: &[Line], mut out: TileOut) {
     let used = width - tile.vectors.start * LANES;

@@ -26,8 +26,10 @@ pub fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
     let rounded = x.mul_add(LOG2_E, ROUND);
     let fraction = x.mul_sub(LOG2_E, rounded - ROUND);
     // 2^fraction, by a fit on ±½ whose relative error is below 1.1e-7.
-    let series =
-        polynomial(fraction, [0.0013264727, 0.009671513, 0.055507336, 0.24022242, 0.693147, 1.0]);
+    let series = polynomial(
+        fraction,
+        [0.0013264727, 0.009671513, 0.055507336, 0.24022242, LN_2 - 1.8e-7, 1.0],
+    );
     Vector::from_bits(series.to_bits() + (rounded.to_bits() << 23))
 }
 

@@ -61,16 +61,16 @@ impl<'a> Input<'a> {
         matches!(self.method, Method::Tabled(_))
     }
 
-    /// Adds a tile of `self × weights` to `sums`. Given an `origin`, the sums hold nothing yet, and
+    /// Adds a tile of `self × weights` to `sums`, whose rows are `pitch` lines apart. Given an `origin`, the sums hold nothing yet, and
     /// every row starts from that.
     pub fn accumulate(
         &self,
         weights: Weights,
         tile: &Tile,
         mut origin: Option<&[Line]>,
-        sums: &mut [Line],
+        (sums, pitch): (&mut [Line], usize),
     ) {
-        let narrow = weights.span() > 1;
+        let (narrow, width) = (weights.span() > 1, tile.vectors.len());
         // Only the loop over active inputs is quick enough for this pass to matter.
         if let Some(origin) = origin
             .take_if(|_| narrow || matches!(self.method, Method::Tabled(_) | Method::Dense(_)))
@@ -81,7 +81,7 @@ impl<'a> Input<'a> {
             matches!(weights, Weights::Transposed(_)).then(|| Buffer::dirty(DEPTH * TILE_WIDTH));
         let scratch = scratch.as_deref_mut().unwrap_or_default();
         let (bits, values) = match &self.method {
-            Method::Tabled(bits) => return tabled(bits, weights, tile, sums, scratch),
+            Method::Tabled(bits) => return tabled(bits, weights, tile, (sums, pitch), scratch),
             Method::Active(bits) => (Some(*bits), None),
             Method::Sparse(bits, values) => (Some(bits), Some(*values)),
             Method::Dense(values) => (None, Some(*values)),
@@ -90,22 +90,22 @@ impl<'a> Input<'a> {
             let (panel, origin) =
                 (weights.panel(first, tile.vectors.clone(), scratch), origin.take());
             let (masks, sums) =
-                (bits.map(|bits| Masks::of(bits, first, tile)), (&mut *sums, tile.vectors.len()));
+                (bits.map(|bits| Masks::of(bits, first, tile)), (&mut *sums, pitch));
             let values = values.map(|tensor| Values {
                 values: &tensor.lines.cast()[tile.rows.start * tensor.pitch() * LANES + first..],
                 stride: tensor.pitch() * LANES,
             });
             match (masks, values) {
                 (Some(masks), None) if narrow => {
-                    vectorised!(simd => active::<_, true>(simd, panel, (masks, None), None, sums))
+                    vectorised!(simd => active::<_, true>(simd, panel, (masks, None), None, width, sums))
                 }
                 (Some(masks), None) => {
-                    vectorised!(simd => active::<_, false>(simd, panel, (masks, None), origin, sums))
+                    vectorised!(simd => active::<_, false>(simd, panel, (masks, None), origin, width, sums))
                 }
                 (Some(masks), Some(x)) => {
-                    vectorised!(simd => active::<_, false>(simd, panel, (masks, Some(x)), origin, sums))
+                    vectorised!(simd => active::<_, false>(simd, panel, (masks, Some(x)), origin, width, sums))
                 }
-                (None, Some(values)) => vectorised!(simd => dense(simd, panel, values, sums)),
+                (None, Some(values)) => vectorised!(simd => dense(simd, panel, values, tile, sums)),
                 (None, None) => unreachable!("every method has bits or values"),
             }
         }
@@ -143,36 +143,50 @@ fn active<S: Simd, const NARROW: bool>(
     panel: Panel,
     inputs: (Masks, Option<Values>),
     origin: Option<&[Line]>,
-    (sums, width): (&mut [Line], usize),
+    width: usize,
+    (sums, pitch): (&mut [Line], usize),
 ) {
     // As many running totals as fit in 8 registers.
     let most = if NARROW { S::f32s::LEN.min(TILE_WIDTH) } else { S::f32s::LEN / 2 };
     for start in (0..width).step_by(most) {
         let (panel, origin) = (panel.skip::<NARROW>(start), origin.map(|origin| &origin[start..]));
         with_constant!(N = most.min(width - start), [1, 2, 3, 4, 5, 6, 7, 8], {
-            add_active::<S, N, NARROW>(simd, panel, inputs, origin, (&mut sums[start..], width));
+            add_active::<S, N, NARROW>(simd, panel, inputs, origin, (&mut sums[start..], pitch));
         });
     }
 }
 
 #[inline(always)]
-fn dense<S: Simd>(simd: S, panel: Panel, values: Values, (sums, width): (&mut [Line], usize)) {
-    let (rows, most) = (sums.len() / width, if S::f32s::LEN == LANES { 4 } else { 1 });
+fn dense<S: Simd>(
+    simd: S,
+    panel: Panel,
+    values: Values,
+    tile: &Tile,
+    (sums, pitch): (&mut [Line], usize),
+) {
+    let (rows, width) = (tile.rows.len(), tile.vectors.len());
+    let most = if S::f32s::LEN == LANES { 4 } else { 1 };
     for start in (0..width).step_by(most) {
         let (panel, sums) = (panel.skip::<false>(start), &mut sums[start..]);
         with_constant!(N = most.min(width - start), [1, 2, 3, 4], {
             let mut next = 0;
             if S::f32s::LEN >= 8 || cfg!(target_arch = "aarch64") {
-                next = add_dense::<S, 6, N>(simd, panel, values, next..rows, (sums, width));
+                next = add_dense::<S, 6, N>(simd, panel, values, next..rows, (sums, pitch));
             }
-            next = add_dense::<S, 2, N>(simd, panel, values, next..rows, (sums, width));
-            add_dense::<S, 1, N>(simd, panel, values, next..rows, (sums, width));
+            next = add_dense::<S, 2, N>(simd, panel, values, next..rows, (sums, pitch));
+            add_dense::<S, 1, N>(simd, panel, values, next..rows, (sums, pitch));
         });
     }
 }
 
 /// Works down one strip of outputs at a time, so that its tables and sums both stay in L1.
-fn tabled(bits: &Bits, weights: Weights, tile: &Tile, sums: &mut [Line], scratch: &mut [Line]) {
+fn tabled(
+    bits: &Bits,
+    weights: Weights,
+    tile: &Tile,
+    (sums, pitch): (&mut [Line], usize),
+    scratch: &mut [Line],
+) {
     let mut tables = Buffer::dirty(size_of::<Tables>() / size_of::<Line>());
     let (width, most) = (tile.vectors.len(), ENTRY * weights.span());
     for start in (0..width).step_by(most) {
@@ -182,7 +196,7 @@ fn tabled(bits: &Bits, weights: Weights, tile: &Tile, sums: &mut [Line], scratch
             let (panel, masks) =
                 (weights.panel(first, strip.clone(), scratch), Masks::of(bits, first, tile));
             let (tables, sums): (&mut Tables, _) =
-                (&mut tables.cast_mut()[0], (&mut sums[start..], width));
+                (&mut tables.cast_mut()[0], (&mut sums[start..], pitch));
             if weights.span() > 1 {
                 with_constant!(
                     N = strip.len(),

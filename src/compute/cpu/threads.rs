@@ -23,15 +23,15 @@ const PATIENCE: Duration = Duration::from_micros(300);
 
 thread_local! {
     static TEAM: RefCell<Option<Arc<Team>>> = const { RefCell::new(None) };
-    /// Set while this thread runs tasks, so that work nested inside a task stays on it.
-    static IN_TASK: Cell<bool> = const { Cell::new(false) };
+    /// Keeps work on this thread: set while it runs a task, or when helpers only slow it down.
+    pub static ALONE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// How many threads should share work of about `cycles` processor cycles.
 pub fn threads_for(cycles: usize) -> usize {
     match cycles / CYCLES_PER_THREAD {
         0 | 1 => 1,
-        _ if IN_TASK.get() => 1,
+        _ if ALONE.get() => 1,
         useful => useful.min(rayon::current_num_threads()),
     }
 }
@@ -40,7 +40,7 @@ pub fn threads_for(cycles: usize) -> usize {
 /// every call, which keeps its part of the weights in its own cache.
 pub fn parallel(tasks: usize, threads: usize, work: &(dyn Fn(usize) + Sync)) {
     let threads = threads.min(tasks);
-    if threads <= 1 || IN_TASK.get() {
+    if threads <= 1 || ALONE.get() {
         return (0..tasks).for_each(work);
     }
     TEAM.with_borrow_mut(|team| {
@@ -193,7 +193,7 @@ impl Team {
 
     /// Does this seat's share, then whatever is left of the others'.
     fn work(&self, job: &Job, seat: usize) {
-        let nested = IN_TASK.replace(true);
+        let nested = ALONE.replace(true);
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             for owner in (seat..job.threads).chain(0..seat) {
                 let (tasks, claimed) =
@@ -203,7 +203,7 @@ impl Team {
                 }
             }
         }));
-        IN_TASK.set(nested);
+        ALONE.set(nested);
         if let Err(panic) = outcome
             && let Ok(mut slot) = job.panic.lock()
         {

@@ -11,6 +11,7 @@ use fearless_simd::prelude::*;
 use super::buffer::Buffer;
 use super::elementwise::{column_sums, zip};
 use super::panel::Weights;
+use super::plain::add_sparse_steps;
 use super::product::Input;
 use super::simd::{LANES, Line, keep, splat};
 use super::tensor::Tensor;
@@ -32,7 +33,7 @@ pub struct Sum {
     width: usize,
     dense: Option<Batch>,
     /// Each left factor is already transposed.
-    terms: [Option<(Batch, Tensor)>; MOST_TERMS],
+    terms: [Option<(Batch, Batch)>; MOST_TERMS],
 }
 
 impl Sum {
@@ -67,7 +68,7 @@ impl Sum {
             self.expand();
         }
         let free = self.terms.iter_mut().find(|term| term.is_none()).expect("expanded above");
-        *free = Some((left.transposed(), right.into_dense()));
+        *free = Some((left.transposed(), right.unpacked()));
     }
 
     /// Multiplies the factors out.
@@ -115,7 +116,12 @@ impl Sum {
             }
             for (input, (_, right)) in plan.inputs.iter().flatten().zip(self.terms.iter().flatten())
             {
-                input.accumulate(Weights::Plain(right), &tile, origin.take(), sums);
+                input.accumulate(
+                    Weights::Plain(right.tensor()),
+                    &tile,
+                    origin.take(),
+                    (sums, tile.vectors.len()),
+                );
             }
             if let Some(origin) = origin {
                 tile.fill(origin, sums);
@@ -208,6 +214,8 @@ pub struct Update<'a> {
     pub l2: f32,
     /// The lowest value that the parameter may take.
     pub floor: f32,
+    /// The rate, if `rule` only multiplies by it.
+    pub plain_rate: Option<f32>,
     /// Turns gradients into steps, in place, given its memory of them.
     pub rule: &'a (dyn Fn(&mut [f32], &mut [f32]) + Sync),
 }
@@ -221,6 +229,13 @@ pub struct Outcome {
 
 impl Update<'_> {
     pub fn apply(&self, parameter: &mut Batch, gradient: &Sum, memory: &mut Memory) -> Outcome {
+        let adjusted =
+            self.centring.is_some() || self.scale != 1.0 || self.l1 != 0.0 || self.l2 != 0.0;
+        if let Some(rate) = self.plain_rate.filter(|_| !adjusted && gradient.dense.is_none())
+            && add_sparse_steps(parameter.dense_mut(), &gradient.terms, rate, LARGEST / 1000.0)
+        {
+            return Outcome { finite: true, shifts: None };
+        }
         let (plan, (rows, width), moments) = (gradient.plan(), gradient.shape(), memory.moments);
         let parameter = parameter.dense_mut();
         let (pitch, values) = (parameter.pitch(), Disjoint::new(&mut parameter.lines));
@@ -253,7 +268,7 @@ impl Update<'_> {
                     rows: first..tile.rows.end.min(first + CHUNK),
                     vectors: tile.vectors.clone(),
                 };
-                if offsets.is_some() || self.scale != 1.0 || self.l1 != 0.0 || self.l2 != 0.0 {
+                if adjusted {
                     self.adjust(&chunk, steps, values.reborrow(), offsets);
                 }
                 // SAFETY: chunks do not overlap, so neither does their memory.

@@ -1,0 +1,60 @@
+//! The plain step, W += rate × Σ leftᵀ × right, added straight into the weights.
+//!
+//! With no decay or memory, a row of weights whose input was off in the whole batch does not
+//! change. This never visits it, which is most of the work for small batches and for sparse data.
+
+use super::elementwise::largest_magnitude;
+use super::panel::Weights;
+use super::product::Input;
+use super::tensor::Tensor;
+use super::threads::parallel_rows;
+use super::tile::{TILE_WIDTH, Tile};
+use crate::compute::Batch;
+
+/// Rows of weights that stay in an L1 cache.
+const BAND: usize = 64;
+
+/// Adds `rate` × Σ left × right to `weights`, if each left factor is sparse bits from a batch that
+/// is small beside the weights, and no step can reach `limit`. Returns whether it did.
+pub fn add_sparse_steps(
+    weights: &mut Tensor,
+    terms: &[Option<(Batch, Batch)>; 2],
+    rate: f32,
+    limit: f32,
+) -> bool {
+    let bounded = |(left, right): &(Batch, Batch)| {
+        left.is_bits()
+            && 16 * left.width() <= left.rows()
+            && rate * largest_magnitude(right) * (left.width() as f32) < limit
+    };
+    if !terms.iter().flatten().all(bounded) {
+        return false;
+    }
+    let inputs = terms.each_ref().map(|term| term.as_ref().map(|(left, _)| Input::new(left)));
+    if inputs.iter().flatten().any(Input::is_tabled) {
+        return false;
+    }
+    let steps = terms.each_ref().map(|term| term.as_ref().map(|(_, right)| right.scaled(|_| rate)));
+    let (pitch, vectors) = (weights.pitch(), weights.vectors());
+    let cycles =
+        inputs.iter().flatten().map(|input| input.cycles).sum::<usize>() * vectors / weights.rows();
+    parallel_rows(&mut weights.lines, pitch, 2 * cycles, &|rows, lines| {
+        for (first, lines) in rows.clone().step_by(BAND).zip(lines.chunks_mut(BAND * pitch)) {
+            for start in (0..vectors).step_by(TILE_WIDTH) {
+                let tile = Tile {
+                    rows: first..rows.end.min(first + BAND),
+                    vectors: start..vectors.min(start + TILE_WIDTH),
+                };
+                for (input, steps) in inputs.iter().flatten().zip(steps.iter().flatten()) {
+                    input.accumulate(
+                        Weights::Plain(steps.tensor()),
+                        &tile,
+                        None,
+                        (&mut lines[start..], pitch),
+                    );
+                }
+            }
+        }
+    });
+    true
+}
