@@ -9,8 +9,10 @@ impl Run {
     /// Grey MNIST with a `digit` column. The last 10,000 training images are the validation rows.
     pub fn labelled_mnist(&self) -> Result<(Dataset, Dataset)> {
         let read = |part: &str| -> Result<Dataset> {
-            let images = Dataset::read(self.data.join(format!("mnist/{part}-images-idx3-ubyte.gz")))?;
-            let labels = Dataset::read(self.data.join(format!("mnist/{part}-labels-idx1-ubyte.gz")))?;
+            let images =
+                Dataset::read(self.data.join(format!("mnist/{part}-images-idx3-ubyte.gz")))?;
+            let labels =
+                Dataset::read(self.data.join(format!("mnist/{part}-labels-idx1-ubyte.gz")))?;
             Ok(images.with_labels("digit", labels.cells(0)?)?)
         };
         let train = read("train")?;
@@ -27,7 +29,10 @@ impl Run {
 
     /// Grey training images, and held-out bits. The fixed validation set was made from training
     /// images, so validation draws its own bits from the images that are left out.
-    pub fn grey_and_binarized_mnist(&self, rng: &mut Xoshiro256PlusPlus) -> Result<(Dataset, Dataset)> {
+    pub fn grey_and_binarized_mnist(
+        &self,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Result<(Dataset, Dataset)> {
         let (train, held_out) = self.grey_mnist()?;
         let bits = if self.validate { held_out.binarize(rng) } else { self.binarized_mnist()?.1 };
         Ok((train, bits))

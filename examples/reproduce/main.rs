@@ -50,14 +50,18 @@ struct Run {
 
 impl Run {
     fn trainer<S>(&self, strategy: S, updates: u64) -> Trainer<'static, S> {
-        Trainer::new(strategy).updates((updates as f64 * self.length).ceil() as u64).observe(ProgressBar::new())
+        Trainer::new(strategy)
+            .updates((updates as f64 * self.length).ceil() as u64)
+            .observe(ProgressBar::new())
     }
 
     fn reproduce(&self) -> Result<()> {
         // Finding out after half an hour that the model cannot be saved would lose it.
         let folder = self.out.parent().filter(|folder| !folder.as_os_str().is_empty());
         if folder.is_some_and(|folder| !folder.is_dir()) || self.out.is_dir() {
-            return Err(format!("{} is not a file in a folder that exists", self.out.display()).into());
+            return Err(
+                format!("{} is not a file in a folder that exists", self.out.display()).into()
+            );
         }
         let (start, rng) = (Instant::now(), &mut Xoshiro256PlusPlus::seed_from_u64(self.seed));
         let name = self.name.to_possible_value().ok_or("the recipe has no name")?;
@@ -69,9 +73,30 @@ impl Run {
             Recipe::Dbn => density::dbn(self, rng),
             Recipe::WakeSleep => density::wake_sleep(self, rng),
             Recipe::Rws => density::reweighted(self, rng),
-            Recipe::Adult => density::table(self, "adult", [p("h1", 100), p("h2", 20), p("h3", 5)], p("l2", 1e-4), p("n", 20_000), rng),
-            Recipe::Connect4 => density::table(self, "connect4", [p("h1", 150), p("h2", 50), p("h3", 10)], p("l2", 1e-5), p("n", 20_000), rng),
-            Recipe::Mushrooms => density::table(self, "mushrooms", [p("h1", 150), p("h2", 50), p("h3", 10)], p("l2", 1e-4), p("n", 20_000), rng),
+            Recipe::Adult => density::table(
+                self,
+                "adult",
+                [p("h1", 100), p("h2", 20), p("h3", 5)],
+                p("l2", 1e-4),
+                p("n", 20_000),
+                rng,
+            ),
+            Recipe::Connect4 => density::table(
+                self,
+                "connect4",
+                [p("h1", 150), p("h2", 50), p("h3", 10)],
+                p("l2", 1e-5),
+                p("n", 20_000),
+                rng,
+            ),
+            Recipe::Mushrooms => density::table(
+                self,
+                "mushrooms",
+                [p("h1", 150), p("h2", 50), p("h3", 10)],
+                p("l2", 1e-4),
+                p("n", 20_000),
+                rng,
+            ),
         }?;
         let (name, seconds) = (name.get_name(), start.elapsed().as_secs_f64());
         println!(r#"{{"result": "{name}", "value": {value:.4}, "seconds": {seconds:.1}}}"#);

@@ -8,8 +8,8 @@ use fearless_simd::prelude::*;
 
 use super::bits::{Bits, WORD};
 use super::buffer::Buffer;
+use super::dots::{FEW_ROWS, dots};
 use super::elementwise::Vectors;
-use super::kernels::dots;
 use super::math::{bernoulli, sigmoid};
 use super::narrow::Narrow;
 use super::panel::Weights;
@@ -23,8 +23,6 @@ use crate::compute::batch::{Batch, Cells};
 use crate::compute::noise::Key;
 
 const TILE_ROWS: usize = 256;
-/// Up to this many rows, dot products cost less than transposing the weights.
-const FEW_ROWS: usize = 14;
 
 /// The input to a layer of units, not yet computed.
 #[derive(Clone, Copy)]

@@ -6,10 +6,8 @@ use fearless_simd::prelude::*;
 
 use super::bits::{Bits, WORD};
 use super::panel::{Adder, DEPTH, Panel, load_all};
-use super::simd::{LANES, Line, keep, splat};
-use super::tensor::Tensor;
+use super::simd::{Line, splat};
 use super::tile::Tile;
-use super::transpose::transpose;
 
 /// Which of a panel's inputs are on, in each row of a tile.
 #[derive(Clone, Copy)]
@@ -114,37 +112,4 @@ pub fn add_dense<S: Simd, const R: usize, const N: usize>(
         }
     }
     end
-}
-
-/// Sets a tile to `origin` plus the dot products of its rows of `inputs` with rows of `weights`.
-pub fn dots(inputs: &Tensor, weights: &Tensor, tile: &Tile, origin: &[Line], sums: &mut [Line]) {
-    const RUN: usize = 4;
-    let (depth, width) = (weights.vectors(), tile.vectors.len());
-    vectorised!(simd => for (column, vector) in tile.vectors.clone().enumerate() {
-        let used = weights.rows() - vector * LANES;
-        for (index, row) in tile.rows.clone().enumerate() {
-            let (input, mut partial) = (&inputs.row_lines(row)[..depth], [Line::default(); LANES]);
-            for (run, partial) in partial.as_chunks_mut::<RUN>().0.iter_mut().enumerate() {
-                let mut rows = [input; RUN];
-                for (i, row) in rows.iter_mut().enumerate() {
-                    *row = &weights.row_lines(vector * LANES + (run * RUN + i).min(used - 1))[..depth];
-                }
-                let mut totals = [splat(simd, 0.0); RUN];
-                for (at, value) in input.iter().enumerate() {
-                    let value = value.load(simd);
-                    for (total, row) in totals.iter_mut().zip(rows) {
-                        *total = row[at].load(simd).mul_add(value, *total);
-                    }
-                }
-                partial.iter_mut().zip(totals).for_each(|(line, total)| line.store(total));
-            }
-            // After transposing, adding the lines adds up each output's lanes.
-            let mut lanes = [Line::default(); LANES];
-            transpose(simd, &partial.each_ref(), &mut lanes, 1);
-            let mut totals = [splat(simd, 0.0); RUN];
-            lanes.iter().enumerate().for_each(|(i, line)| totals[i % RUN] += line.load(simd));
-            let total = keep(simd, used, (totals[0] + totals[1]) + (totals[2] + totals[3]));
-            sums[index * width + column].store(origin[column].load(simd) + total);
-        }
-    });
 }

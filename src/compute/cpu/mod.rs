@@ -5,6 +5,7 @@ mod simd;
 
 mod bits;
 mod buffer;
+mod dots;
 mod elementwise;
 mod families;
 mod field;

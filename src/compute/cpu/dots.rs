@@ -1,0 +1,80 @@
+//! The transposed product of a few rows, as dot products: too few to repay transposing the weights.
+
+use fearless_simd::prelude::*;
+
+use super::simd::{LANES, Line, keep, splat};
+use super::tensor::Tensor;
+use super::tile::Tile;
+use super::transpose::transpose;
+
+/// The most rows for which this is the quickest way.
+pub const FEW_ROWS: usize = 16;
+
+/// Sets a tile to `origin` plus the dot products of its rows of `inputs` with rows of `weights`.
+pub fn dots(inputs: &Tensor, weights: &Tensor, tile: &Tile, origin: &[Line], sums: &mut [Line]) {
+    let (rows, width) = (tile.rows.clone(), tile.vectors.len());
+    vectorised!(simd => {
+        let mut partial = [[Line::default(); LANES]; 4];
+        for (column, vector) in tile.vectors.clone().enumerate() {
+            let mut row = rows.start;
+            while row < rows.end {
+                // Each shape keeps at least 8 registers of sums busy.
+                let done = match if simd_is_widest(simd) { rows.end - row } else { 0 } {
+                    0 => lane_sums::<_, 1, 4>(simd, (inputs, row), (weights, vector), &mut partial),
+                    1 => lane_sums::<_, 1, 8>(simd, (inputs, row), (weights, vector), &mut partial),
+                    2 | 3 => lane_sums::<_, 2, 4>(simd, (inputs, row), (weights, vector), &mut partial),
+                    _ => lane_sums::<_, 4, 4>(simd, (inputs, row), (weights, vector), &mut partial),
+                };
+                for partial in &partial[..done] {
+                    // After transposing, adding the lines adds up each output's lanes.
+                    let mut lanes = [Line::default(); LANES];
+                    transpose(simd, &partial.each_ref(), &mut lanes, 1);
+                    let mut totals = [splat(simd, 0.0); 4];
+                    lanes.iter().enumerate().for_each(|(i, line)| totals[i % 4] += line.load(simd));
+                    let total = (totals[0] + totals[1]) + (totals[2] + totals[3]);
+                    let total = keep(simd, weights.rows() - vector * LANES, total);
+                    sums[(row - rows.start) * width + column].store(origin[column].load(simd) + total);
+                    row += 1;
+                }
+            }
+        }
+    });
+}
+
+#[inline(always)]
+fn simd_is_widest<S: Simd>(_: S) -> bool {
+    S::f32s::LEN == LANES
+}
+
+/// For `R` rows of inputs and one vector of outputs, `N` at a time: each dot product, still spread
+/// over the lanes of a line. Returns `R`.
+#[inline(always)]
+fn lane_sums<S: Simd, const R: usize, const N: usize>(
+    simd: S,
+    (inputs, first_row): (&Tensor, usize),
+    (weights, vector): (&Tensor, usize),
+    partial: &mut [[Line; LANES]; 4],
+) -> usize {
+    let depth = weights.vectors();
+    let (mut left, mut right) = ([&[][..]; R], [&[][..]; N]);
+    left.iter_mut()
+        .zip(first_row..)
+        .for_each(|(left, row)| *left = &inputs.row_lines(row)[..depth]);
+    for first in (0..LANES).step_by(N) {
+        for (right, output) in right.iter_mut().zip(vector * LANES + first..) {
+            *right = &weights.row_lines(output.min(weights.rows() - 1))[..depth];
+        }
+        let mut totals = [[splat(simd, 0.0); N]; R];
+        for at in 0..depth {
+            for (totals, left) in totals.iter_mut().zip(left) {
+                for (total, right) in totals.iter_mut().zip(right) {
+                    *total = right[at].load(simd).mul_add(left[at].load(simd), *total);
+                }
+            }
+        }
+        for (partial, totals) in partial.iter_mut().zip(totals) {
+            partial[first..].iter_mut().zip(totals).for_each(|(line, total)| line.store(total));
+        }
+    }
+    R
+}
