@@ -221,7 +221,7 @@ def ais(o: Numpy, spec: Workload, x: Matrix) -> Job:
 
     def anneal(state: State, i: int) -> State:
         field, old, new = o.dot(state[0], w) + c, i / spec.k, (i + 1) / spec.k
-        gain = (o.softplus(new * field) - o.softplus(old * field)).sum(1)
+        gain = o.log_normaliser(new * field) - o.log_normaliser(old * field)
         h = o.draw(o.sigmoid(new * field))
         return o.draw(o.sigmoid(new * o.dot(h, w.T) + b)), state[1] + gain
 
