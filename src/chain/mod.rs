@@ -30,9 +30,13 @@ pub(crate) fn impute(
     })
 }
 
+fn largest(terms: &[f64]) -> f64 {
+    terms.iter().copied().fold(f64::NEG_INFINITY, f64::max)
+}
+
 /// log Σ exp(x), which is −∞ for no terms.
 pub(crate) fn log_sum_exp(terms: &[f64]) -> f64 {
-    let largest = terms.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let largest = largest(terms);
     if largest == f64::NEG_INFINITY {
         return largest;
     }
@@ -41,9 +45,12 @@ pub(crate) fn log_sum_exp(terms: &[f64]) -> f64 {
 
 /// Turns log-weights into weights that sum to 1, and returns the log of their sum.
 pub(crate) fn normalise(log_weights: &mut [f64]) -> f64 {
-    let total = log_sum_exp(log_weights);
-    log_weights.iter_mut().for_each(|weight| *weight = (*weight - total).exp());
-    total
+    // Dividing last keeps the sum at 1 even where an outlier's huge logs swamp the log of a count.
+    let largest = largest(log_weights);
+    log_weights.iter_mut().for_each(|weight| *weight = (*weight - largest).exp());
+    let sum: f64 = log_weights.iter().sum();
+    log_weights.iter_mut().for_each(|weight| *weight /= sum);
+    largest + sum.ln()
 }
 
 /// Draws `count` independent indices, with `probabilities` that sum to 1.
@@ -73,8 +80,9 @@ pub(crate) struct MeanWeight {
 
 impl MeanWeight {
     pub fn of(log_weights: &[f64]) -> Self {
-        let (total, count) = (log_sum_exp(log_weights), log_weights.len() as f64);
-        let squares: f64 = log_weights.iter().map(|weight| (2.0 * (weight - total)).exp()).sum();
+        let (mut shares, count) = (log_weights.to_vec(), log_weights.len() as f64);
+        let total = normalise(&mut shares);
+        let squares: f64 = shares.iter().map(|share| share * share).sum();
         let variance = (squares * count - 1.0).max(0.0) / (count - 1.0).max(1.0);
         Self { log: total - count.ln(), variance, effective_samples: 1.0 / squares }
     }
