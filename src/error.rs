@@ -141,6 +141,13 @@ impl Error {
         Self::check_setting(name, count, count > 0, "at least 1")
     }
 
+    /// Refuses no rows, or more rows of `width` units than 8 GiB can hold.
+    pub(crate) fn check_rows(name: &'static str, rows: usize, width: usize) -> Result<()> {
+        Self::check_count(name, rows)?;
+        // Rows are padded, which matters when they are narrow.
+        Self::check_limit(name, rows as u64, (1 << 31) / (width as u64).saturating_add(48))
+    }
+
     /// Refuses a size above `limit`.
     pub(crate) fn check_limit(what: impl ToString, size: u64, limit: u64) -> Result<()> {
         if size <= limit {

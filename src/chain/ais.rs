@@ -132,6 +132,7 @@ impl Ais {
 
     pub(crate) fn estimate(&self, path: &Path, noise: &mut Noise) -> Result<LogZ> {
         Error::check_setting("runs", self.runs, self.runs >= 2, "at least 2")?;
+        Error::check_rows("runs", self.runs, path.top.inputs() + path.top.parents())?;
         Error::check_count("steps", self.first_steps)?;
         Error::check_setting("tolerance", self.tolerance, self.tolerance > 0.0, "positive")?;
         let (mut steps, noise) = (self.first_steps, &mut self.cluster.own(noise.clone()));

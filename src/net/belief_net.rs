@@ -192,6 +192,9 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     /// Refuses a net whose layers do not fit together.
     pub(crate) fn check(&self) -> Result<()> {
         let (visible, top) = (self.schema.units(), self.top.prior().units());
+        if self.schema.target_width() > 0 {
+            self.label_classes()?;
+        }
         let Some(last) = self.links.last() else {
             Error::check_shape("the number of base rates", top.width(), self.top_rates.len())?;
             return check_units("the top's units", visible, top);
@@ -202,7 +205,6 @@ impl<T: Top + ?Sized> BeliefNet<T> {
             check_units("the bottom layer's units", visible, self.links[0].generative.children())?;
             check_units("the top's units", below_top, top)?;
         } else {
-            self.label_classes()?;
             let label = visible.slice(features..visible.width());
             check_units(
                 "the bottom layer's units",
@@ -248,12 +250,12 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         Path::from_rates(top, self.top_rates.clone())
     }
 
-    /// The width of the widest level.
+    /// The most cells that a row takes at any level. Narrow rows are padded.
     pub(crate) fn widest(&self) -> usize {
         let hidden = self.links.iter().map(|link| link.generative.parents());
         hidden
             .chain(self.undirected().map(|top| top.parents()))
-            .fold(self.schema.units().width(), usize::max)
+            .fold(self.schema.units().width().max(32), usize::max)
     }
 
     /// The number of parameters.

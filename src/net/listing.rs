@@ -135,7 +135,7 @@ impl<'a, T: Top + ?Sized> Listing<'a, T> {
         Error::check_limit(
             "the number of joint hidden states",
             count,
-            MOST_STATES.min((1 << 30) / self.net.widest() as u64),
+            (1 << 28) / self.net.widest() as u64,
         )?;
         let mut stride = 1;
         let states = self.layers.iter().map(|&(_, units, own)| {

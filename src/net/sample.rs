@@ -10,8 +10,6 @@ use crate::error::{Error, Result};
 use crate::layer::{Prior, Top, UndirectedLayer};
 use crate::units::Units;
 
-/// The most cells in one request for samples.
-const MOST_CELLS: u64 = 1 << 32;
 /// Weight visits that the default method may spend on lengthening its schedule.
 const ANNEALING_BUDGET: f64 = 1e12;
 
@@ -93,14 +91,13 @@ impl Sampler {
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Dataset> {
         net.check()?;
-        Error::check_count("the number of rows", rows)?;
-        Error::check_limit(
-            "the number of cells to sample",
-            (rows as u64).saturating_mul(net.widest() as u64),
-            MOST_CELLS,
-        )?;
+        Error::check_rows("the number of rows", rows, net.schema.units().width())?;
         let (noise, label) = (&mut Noise::new(rng), self.label(net)?);
-        let chunks = row_chunks(rows, net.widest(), 1 << 22).map(|chunk| {
+        let copies = match self.method {
+            Method::Tempering { temperatures, .. } => temperatures,
+            _ => 1,
+        };
+        let chunks = row_chunks(rows, net.widest().saturating_mul(copies), 1 << 22).map(|chunk| {
             let top = match net.top.prior() {
                 Prior::Independent(top) if self.means && net.links.is_empty() => {
                     top.distribution(chunk.len()).mean()

@@ -83,9 +83,10 @@ impl<'a> Factorial<'a> {
     /// # Panics
     /// If `log_variance` has another shape.
     pub fn with_log_variance(self, log_variance: Batch) -> Self {
-        let fits = log_variance.width() == self.units.width()
-            && [1, self.rows].contains(&log_variance.rows());
-        assert!(fits, "{log_variance:?} does not fit {} rows of {}", self.rows, self.units);
+        assert!(
+            self.fits(&log_variance, &[1, self.rows]),
+            "{log_variance:?} does not fit {self:?}"
+        );
         Self { log_variance: Some(Cow::Owned(log_variance)), ..self }
     }
 
@@ -180,8 +181,16 @@ impl<'a> Factorial<'a> {
         (self.mean(), self.sample(noise))
     }
 
-    /// The log-probability, or log-density, of each row of `states`.
+    /// The log-probability, or log-density, of each row of `states`. One row, on either side, stands
+    /// for that row repeated.
+    ///
+    /// # Panics
+    /// If `states` has another shape.
     pub fn log_prob(&self, states: &Batch) -> Vec<f64> {
+        assert!(
+            self.rows == 1 || self.fits(states, &[1, self.rows]),
+            "{states:?} does not fit {self:?}"
+        );
         let mut totals = vec![0.0; if states.rows() == 1 { self.rows } else { states.rows() }];
         self.add_log_prob(states, None, 1.0, &mut totals);
         totals
@@ -209,7 +218,14 @@ impl<'a> Factorial<'a> {
     }
 
     /// The gradient of Σ `weights` × log p(`states`), leaving out the states that are `missing`.
+    ///
+    /// # Panics
+    /// If any of them has another shape.
     pub fn score(&self, states: &Batch, missing: Option<&Batch>, weights: &[f32]) -> Score {
+        for batch in missing.into_iter().chain([states]) {
+            assert!(self.fits(batch, &[self.rows]), "{batch:?} does not fit {self:?}");
+        }
+        assert_eq!(weights.len(), self.rows, "each row needs one weight");
         let score = if self.units.all(Family::Sigmoid) {
             Score { field: self.lazy_field().sigmoid_error(states, weights), log_variance: None }
         } else {
@@ -270,6 +286,11 @@ impl<'a> Factorial<'a> {
     pub(crate) fn precision(&self) -> Batch {
         self.log_variance()
             .map_or_else(|| Batch::zeros(1, self.units.width()).exp_minus(), Batch::exp_minus)
+    }
+
+    /// Whether `batch` is as wide as the units, and has one of these numbers of rows.
+    fn fits(&self, batch: &Batch, rows: &[usize]) -> bool {
+        batch.width() == self.units.width() && rows.contains(&batch.rows())
     }
 
     fn lazy_field(&self) -> Field<'_> {

@@ -84,9 +84,10 @@ impl Units {
             .into()
     }
 
-    /// Refuses a row of no units.
+    /// Refuses a row of no units, or of more than a table can have.
     pub(crate) fn check(&self) -> Result<()> {
-        Error::check_count("a layer's width", self.width)
+        Error::check_count("a layer's width", self.width)?;
+        Error::check_limit("a layer's width", self.width as u64, 1 << 24)
     }
 
     /// One row that is 1 on the units of `family`.

@@ -55,10 +55,14 @@ impl NegativePhase for Pcd {
         Ok(visible)
     }
 
-    fn reset(&mut self, _: &dyn UndirectedLayer) -> Result<()> {
+    fn reset(&mut self, top: &dyn UndirectedLayer) -> Result<()> {
         self.hidden = None;
         Error::check_count("the number of sweeps", self.sweeps)?;
-        Error::check_count("the number of chains", self.count.unwrap_or(1))
+        Error::check_rows(
+            "the number of chains",
+            self.count.unwrap_or(1),
+            top.inputs() + top.parents(),
+        )
     }
 
     fn chains(&mut self) -> &mut [Option<Batch>] {

@@ -59,6 +59,7 @@ impl Strategy<BeliefNet<Independent>> for ReweightedWakeSleep {
     ) -> Result<()> {
         let Self { particles, sleep_share, ref mut log_weights, ref mut weights, .. } = *self;
         let (features, rows) = (batch.visible.whole(), batch.weights.len());
+        Error::check_rows("the number of particles", rows.saturating_mul(particles), net.widest())?;
         let filled = net.ascend(&features, 0, &mut Pass::Samples(noise));
         let ascent = net.ascent(&filled, particles, |_, proposal| proposal.sample(noise));
         let repeated = batch.visible.gather(rows * particles, |row| row / particles);

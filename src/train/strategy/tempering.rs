@@ -68,13 +68,14 @@ impl NegativePhase for Tempering {
             (base.rows(), base.width()),
         )?;
         let path = Path::new(top, base.clone());
-        let states = states.get_or_insert_with(|| {
-            path.start(self.count.unwrap_or(rows) * self.temperatures, noise)
-        });
+        let chains = self.count.unwrap_or(rows).saturating_mul(self.temperatures);
+        Error::check_rows("the number of chains", chains, top.inputs() + top.parents())?;
+        let states = states.get_or_insert_with(|| path.start(chains, noise));
         let shape = (states.rows().next_multiple_of(self.temperatures), top.inputs());
         Error::check_shape("the shape of the chains", shape, (states.rows(), states.width()))?;
 
-        let first = noise.random_range(0..2);
+        // Strict alternation of even and odd pairs carries states along the ladder fastest.
+        let first = noise.random_range(0..=self.sweeps % 2);
         for round in first..first + self.sweeps {
             *states = self.ladder.sweep(&path, states, round, noise);
         }
