@@ -1,9 +1,11 @@
 //! Filling in missing cells: clamping the others, and inferring the rest.
 
+use std::cmp::Ordering;
+
 use rand::{Rng, RngExt};
 
 use super::{BeliefNet, CACHED_CELLS, Listing, Observed, Pass, row_chunks};
-use crate::chain::{Clamp, choose, is_cheap, normalise};
+use crate::chain::{Clamp, MeanWeight, choose, is_cheap, normalise};
 use crate::compute::{Batch, Noise, column_sums, zip};
 use crate::data::{Dataset, Encoded, Rows};
 use crate::error::Result;
@@ -142,9 +144,10 @@ impl<T: Top + ?Sized> BeliefNet<T> {
                 rows.batch(&gaps[chunk.clone()]).gather(chunk.len() * count, |row| row / count);
             let (prediction, mut weights) = match self.lone() {
                 Some(top) => self.anneal_clamped(top, &visible, noise),
-                None => {
-                    (self.run_clamped_chains(&visible, noise), vec![0.0; visible.states.rows()])
-                }
+                None => (
+                    self.run_clamped_chains(&visible, count, noise),
+                    vec![0.0; visible.states.rows()],
+                ),
             };
             for (row, weights) in weights.chunks_mut(count).enumerate() {
                 normalise(weights);
@@ -182,35 +185,42 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     }
 
     /// Alternates between the hidden states, proposed by the recognisers, and the missing cells.
-    /// Returns the distribution of all the visible units given each chain's last hidden states.
-    fn run_clamped_chains(&self, visible: &Encoded, noise: &mut Noise) -> Factorial<'_> {
+    /// Each row of data has `count` chains. Returns the distribution of all the visible units given
+    /// each chain's last hidden states.
+    fn run_clamped_chains(
+        &self,
+        visible: &Encoded,
+        count: usize,
+        noise: &mut Noise,
+    ) -> Factorial<'_> {
         let ((features, label), rows) = (visible.split(self.label_width()), visible.states.rows());
         let mut filled = self.ascend(&features, 0, &mut Pass::Samples(noise)).into_owned();
         let mut hidden: Vec<Batch> = Vec::new();
-        for sweep in 0..SWEEPS.0 + SWEEPS.1 {
+        for sweep in 1..=SWEEPS.0 + SWEEPS.1 {
             let complete = Observed { states: std::borrow::Cow::Borrowed(&filled), missing: None };
+            let target = if sweep > SWEEPS.0 { &complete } else { &features };
             let weigh = |choose: &mut dyn FnMut(usize, &Factorial) -> Batch| {
                 let (ascent, mut log_weights) = (self.ascent(&filled, 1, choose), vec![0.0; rows]);
-                ascent.add_log_generative(&complete, &mut log_weights);
+                ascent.add_log_generative(target, &mut log_weights);
                 ascent.add_log_proposal(-1.0, &mut log_weights);
                 self.add_top_log_weight(ascent.summit(), label.as_ref(), &mut log_weights);
                 (ascent.rungs.into_iter().map(|rung| rung.above).collect::<Vec<_>>(), log_weights)
             };
             let (proposed, new) = weigh(&mut |_, proposal| proposal.sample(noise));
-            hidden = if sweep < SWEEPS.0 {
-                proposed
-            } else {
-                let old = weigh(&mut |level, _| hidden[level].clone()).1;
-                let accept: Vec<bool> = new
-                    .iter()
-                    .zip(old)
-                    .map(|(new, old)| noise.random::<f64>() < (new - old).exp())
-                    .collect();
-                proposed
-                    .iter()
-                    .zip(&hidden)
-                    .map(|(new, old)| new.merge_rows(old, |row| accept[row]))
-                    .collect()
+            hidden = match sweep.cmp(&SWEEPS.0) {
+                Ordering::Less => proposed,
+                Ordering::Equal => {
+                    let chosen = resample(new, count, noise);
+                    proposed.iter().map(|states| states.gather(rows, |row| chosen[row])).collect()
+                }
+                Ordering::Greater => {
+                    let old = weigh(&mut |level, _| hidden[level].clone()).1;
+                    let accept =
+                        |(new, old): (&f64, f64)| noise.random::<f64>() < (new - old).exp();
+                    let accept: Vec<bool> = new.iter().zip(old).map(accept).collect();
+                    let pairs = proposed.iter().zip(&hidden);
+                    pairs.map(|(new, old)| new.merge_rows(old, |row| accept[row])).collect()
+                }
             };
             if let Some(missing) = features.missing() {
                 filled = missing.select(
@@ -232,4 +242,21 @@ impl<T: Top + ?Sized> BeliefNet<T> {
             None => prediction,
         }
     }
+}
+
+/// Draws each run of `count` chains again by their weights, which corrects at once what
+/// Metropolis–Hastings would correct slowly. A run whose weights are too uneven stays as it is.
+fn resample(mut log_weights: Vec<f64>, count: usize, noise: &mut Noise) -> Vec<usize> {
+    let mut chosen: Vec<usize> = (0..log_weights.len()).collect();
+    for (chosen, weights) in chosen.chunks_mut(count).zip(log_weights.chunks_mut(count)) {
+        if MeanWeight::of(weights).effective_samples >= 4.0 {
+            normalise(weights);
+            let first = chosen[0];
+            chosen
+                .iter_mut()
+                .zip(choose(weights, count, noise))
+                .for_each(|(to, from)| *to = first + from);
+        }
+    }
+    chosen
 }
