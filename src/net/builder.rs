@@ -187,6 +187,11 @@ fn undirected(visible: &Level, hidden: Units, noise: &mut Noise) -> Result<Rbm> 
     let scale = if visible.units.has(Family::Gaussian) { 1.0 } else { 0.3 };
     let mut rbm = Rbm::new(visible.units.clone(), hidden)?;
     randomise(&mut rbm.parameters_mut()[0], scale / size.max(3.0), noise);
+    // If a real unit's own noise explained all its variance, decay would hold the weights at 0.
+    if let Ok(log_variance) = rbm.parameter_mut("visible_log_variance") {
+        log_variance.values =
+            zip([&visible.units.indicator(Family::Gaussian)], |_, [real]| 0.0 - real);
+    }
     rbm.balance(&visible.means);
     Ok(rbm)
 }
