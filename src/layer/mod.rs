@@ -103,7 +103,11 @@ pub trait UndirectedLayer: DirectedLayer + Recognizer {
     fn add_energy_gradient(&self, phase: &Phase, factor: f32, gradients: &mut [Gradient]);
 
     /// E(v, h) for each pair of rows.
+    ///
+    /// # Panics
+    /// If the batches differ in rows, or are not as wide as their sides.
     fn energy(&self, visible: &Batch, hidden: &Batch) -> Vec<f64> {
+        assert_eq!(visible.rows(), hidden.rows(), "the two sides differ in rows");
         let mut totals = vec![0.0; visible.rows()];
         self.generate(&Batch::zeros(1, self.parents())).add_potential(visible, -1.0, &mut totals);
         self.recognize(visible).add_potential(hidden, -1.0, &mut totals);
@@ -184,3 +188,7 @@ impl Top for Independent {
         Prior::Independent(self)
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/extending.md")]
+struct Manual;

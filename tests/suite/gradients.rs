@@ -1,12 +1,13 @@
 //! Every analytic gradient against finite differences of the reference, on random small shapes.
 
 use beliefnet::Family;
-use beliefnet::layer::{Factorial, Gradient, Phase, Score, Side};
+use beliefnet::data::Schema;
+use beliefnet::layer::{Factorial, Gradient, Phase, Score, Side, Top};
 use beliefnet::prelude::*;
 use beliefnet::train::{Gradients, Part, Parts};
 use proptest::prelude::{ProptestConfig, Strategy, any, prop, proptest};
 
-use crate::reference::{Distribution, Linear, Machine, Net, Row, Values};
+use crate::reference::{Distribution, Linear, Machine, Net, Row, Values, states};
 use crate::support::*;
 
 const TOLERANCE: f64 = 1e-4;
@@ -188,7 +189,7 @@ proptest! {
     }
 }
 
-fn check_exact<T: beliefnet::layer::Top>(net: &BeliefNet<T>, gaps: f64, rng: &mut Random) {
+fn check_exact<T: Top>(net: &BeliefNet<T>, gaps: f64, rng: &mut Random) {
     let rows = random_rows(net.schema().units(), 3, gaps, rng);
     let data = table(net.schema().units(), &rows).with_weights(WEIGHTS).unwrap();
     let expected = Values::of(net).gradient(|values| {
@@ -204,7 +205,6 @@ fn check_exact<T: beliefnet::layer::Top>(net: &BeliefNet<T>, gaps: f64, rng: &mu
 
 /// A random MLP from the first of `levels` to `targets`, with no scaling.
 fn mlp(levels: &[Units], targets: &Units, rng: &mut Random) -> Mlp {
-    use beliefnet::data::Schema;
     let (units, first) =
         (levels[0].clone().and(targets.clone()), Schema::plain(&levels[0]).columns().count());
     // Real targets of −1 and 1 already have mean 0 and variance 1.
@@ -226,7 +226,7 @@ fn mlp(levels: &[Units], targets: &Units, rng: &mut Random) -> Mlp {
 fn dropout_follows_the_mean_gradient_over_its_masks() {
     let (rng, [inputs, hidden, target]) = (&mut seeded(1), sigmoids([2, 2, 1]));
     let mlp = &mut mlp(&[inputs, hidden.clone()], &target, rng);
-    let masks = crate::reference::states(&hidden);
+    let masks = states(&hidden);
     // Each mask's probability, and the factors that it applies.
     let dropped = |rate: f64| {
         masks.iter().map(move |mask| {

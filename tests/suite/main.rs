@@ -3,8 +3,19 @@
 mod reference;
 mod support;
 
+mod calibration;
+mod extension;
+mod filling;
 mod gradients;
 mod instruction_sets;
 mod kernels;
+mod learning;
+mod likelihood;
+mod odd_input;
+mod prediction;
+mod randomness;
+mod samplers;
+mod strategies;
 mod threads;
+mod trainer;
 mod updates;

@@ -7,7 +7,7 @@ use beliefnet::rand::RngExt;
 use beliefnet::train::{Gradients, Minibatch, Model, Part, Parts, Strategy};
 use beliefnet::{Family, Noise};
 
-use crate::reference::{Row, Values, variables};
+use crate::reference::{Net, Row, Values, completions, variables};
 
 pub type Random = Xoshiro256PlusPlus;
 
@@ -85,6 +85,40 @@ pub fn labelled(hidden: &[usize], sd: f64, rng: &mut Random) -> BeliefNet {
     net
 }
 
+/// The same distribution with `extra` idle sigmoid units in each of the last `count` levels, which
+/// makes them too wide to enumerate.
+pub fn padded<T: Top>(
+    net: &BeliefNet<T>,
+    build: fn(&[Units], f64, &mut Random) -> BeliefNet<T>,
+    (levels, count): (&[Units], usize),
+    extra: usize,
+) -> BeliefNet<T> {
+    let mut levels = levels.to_vec();
+    levels
+        .iter_mut()
+        .rev()
+        .take(count)
+        .for_each(|units| *units = units.clone().and(Units::sigmoid(extra)));
+    let mut wide = build(&levels, 0.0, &mut seeded(0));
+    for part in Part::all(net.levels()) {
+        for (new, old) in wide.part_mut(part).iter_mut().zip(net.part(part)) {
+            let (rows, columns) = new.shape();
+            new.set(&old.matrix().resize(rows, columns, 0.0)).unwrap();
+        }
+    }
+    wide
+}
+
+/// An RBM of 6 and 2 units whose states are nearly all off or nearly all on, at odds of about 3 to 1.
+/// Gibbs sampling hardly ever crosses between them.
+pub fn two_modes() -> BeliefNet {
+    let mut rbm = Rbm::new(Units::sigmoid(6), Units::sigmoid(2)).unwrap();
+    set(rbm.parameter_mut("weight"), &[4.0; 12]);
+    set(rbm.parameter_mut("visible_bias"), &[-4.0; 6]);
+    set(rbm.parameter_mut("hidden_bias"), &[-12.55; 2]);
+    BeliefNet::new(rbm)
+}
+
 pub fn sigmoids<const N: usize>(widths: [usize; N]) -> [Units; N] {
     widths.map(Units::sigmoid)
 }
@@ -130,6 +164,45 @@ pub fn table(units: &Units, rows: &[Row]) -> Dataset {
     Dataset::from_row_iter(rows.iter().map(cells)).unwrap()
 }
 
+/// The inverse of [`table`]. Columns beyond `units` are left out.
+pub fn states_of(units: &Units, data: &Dataset) -> Vec<Row> {
+    let (cells, variables) = (data.to_rows(), variables(units));
+    let row = |row| {
+        let mut states = vec![0.0; units.width()];
+        for (column, (family, at)) in variables.iter().enumerate() {
+            match family {
+                Family::Softmax => states[at.start + cells[(row, column)] as usize] = 1.0,
+                _ => states[at.start] = cells[(row, column)],
+            }
+        }
+        states
+    };
+    (0..data.len()).map(row).collect()
+}
+
+pub fn mean_and_sd(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
+    let values: Row = values.into_iter().collect();
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let squares: f64 = values.iter().map(|x| (x - mean).powi(2)).sum();
+    (mean, (squares / values.len() as f64).sqrt())
+}
+
+/// Checks that `draws` come from the states that agree with `given`, in the reference's proportions.
+/// Each count may be off by five standard errors and two sightings.
+#[track_caller]
+pub fn assert_drawn_from(reference: &Net, units: &Units, given: &[f64], draws: &[Row]) {
+    let (all, observed) = (completions(units, given), reference.log_prob(given));
+    assert!(draws.iter().all(|draw| all.contains(draw)), "a draw disagrees with {given:?}");
+    for state in all {
+        let chance = (reference.log_prob(&state) - observed).exp();
+        let (expected, found) =
+            (chance * draws.len() as f64, draws.iter().filter(|&draw| *draw == state).count());
+        let close =
+            (found as f64 - expected).abs() <= 5.0 * (expected * (1.0 - chance)).sqrt() + 2.0;
+        assert!(close, "{state:?} was drawn {found} times, and not about {expected:.0}");
+    }
+}
+
 /// What a strategy proposes for one batch of all of `data`, after `burn_in` batches that it ignores.
 pub fn estimate<M: Model>(
     strategy: &mut impl Strategy<M>,
@@ -167,3 +240,14 @@ pub fn assert_values(found: &Values, expected: &Values, tolerance: f64) {
         assert_close(name, found.0[name].as_slice(), expected.as_slice(), tolerance);
     }
 }
+
+/// Checks that a call failed with this kind of error.
+macro_rules! assert_refused {
+    ($call:expr, $kind:ident) => {
+        match $call.map(drop) {
+            Err(beliefnet::Error::$kind { .. }) => {}
+            other => panic!("expected a {} error, and got {other:?}", stringify!($kind)),
+        }
+    };
+}
+pub(crate) use assert_refused;

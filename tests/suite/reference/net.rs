@@ -2,10 +2,10 @@
 
 use beliefnet::layer::{Prior, Top};
 use beliefnet::train::{Part, Parts};
-use beliefnet::{BeliefNet, Units};
+use beliefnet::{BeliefNet, Family, Units};
 
 use super::layers::alone;
-use super::{Distribution, Linear, Machine, Row, Values, log_sum_exp, states};
+use super::{Distribution, Linear, Machine, Row, Values, log_sum_exp, states, variables};
 
 enum Cap {
     Independent(Distribution),
@@ -93,5 +93,32 @@ impl Net {
 
     pub fn mean_log_prob(&self, rows: &[Row]) -> f64 {
         rows.iter().map(|v| self.log_prob(v)).sum::<f64>() / rows.len() as f64
+    }
+
+    /// The mean and standard deviation of each unit in a gap of `v`, given the rest of the row.
+    pub fn predict(&self, units: &Units, v: &[f64]) -> Vec<(usize, f64, f64)> {
+        const STEP: f64 = 0.25;
+        let (mut all, observed) = (Vec::new(), self.log_prob(v));
+        for (family, at) in variables(units).into_iter().filter(|(_, at)| v[at.start].is_nan()) {
+            for unit in at.clone() {
+                let chance = |x: f64| {
+                    let mut v = v.to_vec();
+                    v[at.clone()].fill(0.0);
+                    v[unit] = x;
+                    (self.log_prob(&v) - observed).exp()
+                };
+                let masses: Vec<_> = match family {
+                    Family::Gaussian => (-80..=80)
+                        .map(|i| f64::from(i) * STEP)
+                        .map(|x| (x, STEP * chance(x)))
+                        .collect(),
+                    _ => vec![(1.0, chance(1.0))],
+                };
+                let [mean, square] =
+                    [1, 2].map(|n| masses.iter().map(|(x, p)| p * x.powi(n)).sum::<f64>());
+                all.push((unit, mean, (square - mean * mean).sqrt()));
+            }
+        }
+        all
     }
 }
