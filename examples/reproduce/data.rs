@@ -58,7 +58,8 @@ impl Run {
 /// Runs of neighbouring columns of which no row has two on. A column that is never on could belong
 /// to either neighbour, so it stands alone.
 fn one_hot_groups(bits: &DMatrix<f64>) -> Vec<Vec<usize>> {
-    let (used, unused): (Vec<_>, Vec<_>) = (0..bits.ncols()).partition(|&i| bits.column(i).sum() > 0.0);
+    let (used, unused): (Vec<_>, Vec<_>) =
+        (0..bits.ncols()).partition(|&i| bits.column(i).sum() > 0.0);
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for column in used {
         let excludes = |&other: &usize| bits.column(other).dot(&bits.column(column)) == 0.0;
@@ -84,6 +85,8 @@ fn regroup(data: &Dataset, groups: &[Vec<usize>]) -> Result<Dataset> {
         }
     }
     let table = Dataset::from_slice::<u32>(&codes, groups.len())?;
-    let categorise = |table: Dataset, (i, group): (usize, &Vec<usize>)| table.with_kind(i, Kind::categorical(0..=group.len()));
+    let categorise = |table: Dataset, (i, group): (usize, &Vec<usize>)| {
+        table.with_kind(i, Kind::categorical(0..=group.len()))
+    };
     Ok(groups.iter().enumerate().try_fold(table, categorise)?)
 }

@@ -49,7 +49,11 @@ pub fn wake_sleep(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let (train, test) = run.binarized_mnist()?;
     let mut net = BeliefNet::builder(&train).sigmoid(200).sigmoid(200).build(rng)?;
     let trainer = run.trainer(WakeSleep::new(), p("n", 200_000)).batch_size(p("b", 100));
-    trainer.optimizer(Adam::new(p("lr", 0.003)).decays(p("b1", 0.9), 0.999)).centred(p("c", true)).l2(p("l2", 1e-5)).fit(&mut net, &train, rng)?;
+    trainer
+        .optimizer(Adam::new(p("lr", 0.003)).decays(p("b1", 0.9), 0.999))
+        .centred(p("c", true))
+        .l2(p("l2", 1e-5))
+        .fit(&mut net, &train, rng)?;
     net.save(&run.out)?;
     Ok(nats(net.variational_bound(&test, 10, rng)?))
 }
@@ -81,11 +85,15 @@ pub fn table(
     let (train, test) = run.table(name)?;
     if p("rbm", 0) > 0 {
         let mut net = BeliefNet::builder(&train).rbm(p("rbm", 0)).build(rng)?;
-        run.trainer(Pcd::new(p("k", 5)), updates).optimizer(adam(p("lr", 0.01))).l2(decay).fit(&mut net, &train, rng)?;
+        run.trainer(Pcd::new(p("k", 5)), updates)
+            .optimizer(adam(p("lr", 0.01)))
+            .l2(decay)
+            .fit(&mut net, &train, rng)?;
         net.set_log_z(net.annealed_log_z(&Ais::new().steps(2000), rng)?);
         return Ok(nats(net.log_likelihood(&test, rng)?));
     }
-    let mut net = widths.into_iter()
+    let mut net = widths
+        .into_iter()
         .fold(BeliefNet::builder(&train), |net, width| net.sigmoid(width))
         .build(rng)?;
     let trainer = run

@@ -278,28 +278,53 @@ impl UndirectedLayer for Rbm {
             gradients[WEIGHT].note_activity(&below, Some(&above), Some(weights));
         }
         let weighted = above.scaled(|row| factor * weights[row]);
-        gradients[VISIBLE_BIAS]
-            .sum
-            .add(zip([&column_sums(&below, Some(weights))], |_, [v]| factor * v));
-        gradients[HIDDEN_BIAS].add_rows(&weighted);
-        gradients[WEIGHT].add_outer(&below, weighted);
-
-        for (side, states, other) in
-            [(Side::Visible, visible, hidden), (Side::Hidden, hidden, visible)]
+        let sums =
+            [column_sums(&below, Some(weights)).scaled(|_| factor), column_sums(&weighted, None)];
+        match [Side::Visible, Side::Hidden]
+            .into_iter()
+            .find(|&side| self.log_variance(side).is_some())
         {
-            let Some(log_variance) = self.log_variance(side) else { continue };
-            // An averaged side's states are its fields, and its ⟨x²⟩ exceeds their squares by s.
-            let given = self.given(side, other);
-            let (field, spread) =
-                if side == averaged { (states, 0.5) } else { (given.field(), 0.0) };
-            let real = self.units(side).indicator(Family::Gaussian);
-            let terms = zip(
-                [states, field, &log_variance.exp_minus(), &real],
-                |row, [x, field, precision, real]| {
-                    factor * weights[row] * real * (x * (0.5 * x - field) * precision + spread)
-                },
-            );
-            gradients[LOG_VARIANCE].add_rows(&terms);
+            None => gradients[WEIGHT].add_outer(&below, weighted),
+            Some(side) => {
+                let outer = Field::product(&below.transposed(), &weighted).values();
+                let variances = self.log_variance_gradient(side, phase, factor, &outer, &sums);
+                gradients[LOG_VARIANCE].sum.add(variances);
+                gradients[WEIGHT].sum.add(outer);
+            }
         }
+        for (bias, sum) in [VISIBLE_BIAS, HIDDEN_BIAS].into_iter().zip(sums) {
+            gradients[bias].sum.add(sum);
+        }
+    }
+}
+
+impl Rbm {
+    /// ∂(−E)/∂ log s = x² / 2s − φ(x) × field. The second term is each parameter of the field times
+    /// its own gradient, which saves computing the field.
+    fn log_variance_gradient(
+        &self,
+        side: Side,
+        phase: &Phase,
+        factor: f32,
+        outer: &Batch,
+        [visible, hidden]: &[Batch; 2],
+    ) -> Batch {
+        let products = zip([self.values(WEIGHT), outer], |_, [weight, gradient]| weight * gradient);
+        let (states, bias_gradient, products) = match side {
+            Side::Visible => (phase.visible, visible, products.transposed()),
+            Side::Hidden => (phase.hidden, hidden, products),
+        };
+        // An averaged side's ⟨x²⟩ and ⟨x × field⟩ exceed the means' by s and by 0.
+        let spread =
+            if side == phase.averaged { 0.5 * phase.weights.iter().sum::<f32>() } else { 0.0 };
+        let squares = column_sums(
+            &zip([states, &self.coupling(side, states)], |_, [x, coupled]| x * coupled),
+            Some(phase.weights),
+        );
+        let (real, bias) = (self.units(side).indicator(Family::Gaussian), self.values(side.bias()));
+        let terms = [&squares, &column_sums(&products, None), bias, bias_gradient, &real];
+        zip(terms, move |_, [squares, products, bias, gradient, real]| {
+            real * (factor * (0.5 * squares + spread) - products - bias * gradient)
+        })
     }
 }

@@ -70,10 +70,9 @@ impl Strategy<Mlp> for Backprop {
                 let mut back = layer.input_gradient(&score.field);
                 if let Some(dropped) = dropped {
                     let scale = 1.0 / (1.0 - self.hidden_dropout);
-                    back = zip(
-                        [&back, dropped],
-                        |_, [back, kept]| if kept == 0.0 { 0.0 } else { scale * back },
-                    );
+                    back = zip([&back, dropped], |_, [back, kept]| {
+                        f32::from(kept != 0.0) * scale * back
+                    });
                 }
                 Score {
                     field: mlp.layers[below].causes().pull_back(activity, &back),

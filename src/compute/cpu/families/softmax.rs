@@ -1,10 +1,11 @@
 //! A group in which exactly one unit is on, with odds exp(field).
 
 use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
 
 use super::{Reduction, Span, Total};
 use crate::compute::cpu::math::{exp, ln, uniform};
-use crate::compute::cpu::simd::{LANES, first_lanes, keep, lane_numbers, load, splat, store};
+use crate::compute::cpu::simd::{first_lanes, keep, lane_numbers, load, splat, store};
 
 #[inline(always)]
 fn largest<S: Simd>(simd: S, span: &Span) -> f32 {
@@ -16,41 +17,32 @@ fn largest<S: Simd>(simd: S, span: &Span) -> f32 {
     largest.reduce_max()
 }
 
-/// Writes odds that cannot overflow, and returns their sum.
 #[inline(always)]
-fn odds<S: Simd>(simd: S, span: &Span, out: &mut [f32]) -> f32 {
+pub fn mean<S: Simd>(simd: S, span: &Span, out: &mut [f32]) {
     let (largest, mut sum) = (largest(simd, span), splat(simd, 0.0));
     for at in span.vectors() {
         let odds = keep(simd, span.units.end - at, exp(load(simd, span.field, at) - largest));
         store(odds, out, at);
         sum += odds;
     }
-    sum.reduce_sum()
-}
-
-#[inline(always)]
-pub fn mean<S: Simd>(simd: S, span: &Span, out: &mut [f32]) {
-    let sum = odds(simd, span, out);
+    let scale = 1.0 / sum.reduce_sum();
     for at in span.vectors() {
-        store(load(simd, out, at) * (1.0 / sum), out, at);
+        store(load(simd, out, at) * scale, out, at);
     }
 }
 
 #[inline(always)]
 pub fn sample<S: Simd>(simd: S, span: &Span, seed: u64, out: &mut [f32]) {
-    let mut left = odds(simd, span, out) * uniform(simd, seed, span.units.start)[0];
-    // The chosen unit's number is the count of running totals that the draw exceeds.
-    let mut chosen = 0;
+    // The largest field, after adding Gumbel noise to each, is a draw.
+    let (mut best, mut winners) = (splat(simd, f32::MIN), lane_numbers(simd));
     for at in span.vectors() {
-        let mut running = load(simd, out, at);
-        running += running.shift_elements_right::<1>(0.0);
-        running += running.shift_elements_right::<2>(0.0);
-        running += running.shift_elements_right::<4>(0.0);
-        running += running.shift_elements_right::<8>(0.0);
-        chosen += running.simd_lt(left).to_bitmask().count_ones();
-        left -= running[LANES - 1];
+        let noisy = load(simd, span.field, at) - ln(-ln(uniform(simd, seed, at)));
+        let better = first_lanes(simd, span.units.end - at) & noisy.simd_gt(best);
+        best = better.select(noisy, best);
+        winners = better.select(lane_numbers(simd) + (at - span.units.start) as u32, winners);
     }
-    let chosen = chosen.min(span.units.len() as u32 - 1);
+    let last = u32x16::splat(simd, span.units.len() as u32 - 1);
+    let chosen = best.simd_eq(best.reduce_max()).select(winners, last).reduce_min();
     for at in span.vectors() {
         let on = (lane_numbers(simd) + (at - span.units.start) as u32).simd_eq(chosen);
         store(on.select(splat(simd, 1.0), splat(simd, 0.0)), out, at);
