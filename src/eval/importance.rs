@@ -12,7 +12,7 @@ use crate::net::{BeliefNet, CACHED_CELLS, Pass, row_chunks};
 
 /// One proposal in this many ignores the recognisers and draws at even odds. In a small net that
 /// bounds the weights, however poor the recognisers are.
-const DEFENSIVE: usize = 10;
+const DEFENSIVE: usize = 4;
 /// The most hidden units for which such draws can find anything.
 const MOST_DEFENDED_UNITS: usize = 32;
 
