@@ -90,7 +90,8 @@ fn exact_draws_follow_the_joint_conditional() {
 
 #[test]
 fn annealed_draws_keep_to_one_mode_in_each_row() {
-    let (net, levels, given) = (two_modes(), sigmoids([6, 2]), vec![1.0, 0.0, GAP, GAP, GAP, GAP]);
+    let (net, levels, given) =
+        (two_modes(4.0), sigmoids([6, 2]), vec![1.0, 0.0, GAP, GAP, GAP, GAP]);
     let data = table(&levels[0], &vec![given.clone(); 40]);
     let draws =
         padded(&net, deep, (&levels, 1), 30).fill_by_sampling(&data, &mut seeded(6)).unwrap();

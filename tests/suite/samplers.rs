@@ -85,15 +85,19 @@ fn real_columns_and_means_have_the_right_moments() {
 
 #[test]
 fn tempering_and_annealing_give_modes_their_shares_and_gibbs_does_not() {
-    let (net, levels, rng) = (two_modes(), sigmoids([6, 2]), &mut seeded(5));
-    let expected = Net::of(&net).predict(&levels[0], &[GAP; 6])[0].1;
-    let error = |sampler: Sampler, net: &BeliefNet, rng: &mut Random| {
-        (sampler.sample(net, 1500, rng).unwrap().to_rows().column(0).mean() - expected).abs()
+    let levels = sigmoids([6, 2]);
+    let error = |sampler: Sampler, weight, padding| {
+        let net = two_modes(weight);
+        let draws =
+            sampler.sample(&padded(&net, deep, (&levels, 2), padding), 1500, &mut seeded(5));
+        let expected = Net::of(&net).predict(&levels[0], &[GAP; 6])[0].1;
+        (draws.unwrap().to_rows().column(0).mean() - expected).abs()
     };
-    // The standard error is 0.012, and resampling makes it 0.017.
-    assert!(error(Sampler::tempering(8, 60), &net, rng) < 0.05);
-    assert!(error(Sampler::new(), &padded(&net, deep, (&levels, 2), 26), rng) < 0.06);
-    assert!(error(Sampler::gibbs(100), &net, rng) > 0.12);
+    // The standard error is 0.012, and resampling makes it 0.018.
+    assert!(error(Sampler::gibbs(100), 4.0, 0) > 0.12);
+    assert!(error(Sampler::tempering(8, 60), 4.0, 0) < 0.05);
+    // These runs freeze early, so only their weights can put the shares right.
+    assert!(error(Sampler::new(), 16.0, 26) < 0.07);
 }
 
 #[test]

@@ -110,12 +110,12 @@ pub fn padded<T: Top>(
 }
 
 /// An RBM of 6 and 2 units whose states are nearly all off or nearly all on, at odds of about 3 to 1.
-/// Gibbs sampling hardly ever crosses between them.
-pub fn two_modes() -> BeliefNet {
+/// From a `weight` of 4, Gibbs sampling hardly ever crosses between them.
+pub fn two_modes(weight: f32) -> BeliefNet {
     let mut rbm = Rbm::new(Units::sigmoid(6), Units::sigmoid(2)).unwrap();
-    set(rbm.parameter_mut("weight"), &[4.0; 12]);
-    set(rbm.parameter_mut("visible_bias"), &[-4.0; 6]);
-    set(rbm.parameter_mut("hidden_bias"), &[-12.55; 2]);
+    set(rbm.parameter_mut("weight"), &[weight; 12]);
+    set(rbm.parameter_mut("visible_bias"), &[-weight; 6]);
+    set(rbm.parameter_mut("hidden_bias"), &[-3.0 * weight - 0.55; 2]);
     BeliefNet::new(rbm)
 }
 
