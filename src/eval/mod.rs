@@ -22,3 +22,7 @@ use crate::net::BeliefNet;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/lecture.md")]
 struct Lecture;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/evaluation.md")]
+struct Manual;
