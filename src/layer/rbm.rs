@@ -271,7 +271,7 @@ impl UndirectedLayer for Rbm {
 
     /// The Boltzmann rule's statistics, ⟨vᵢ hⱼ⟩, and their kin for biases and variances.
     fn add_energy_gradient(&self, phase: &Phase, factor: f32, gradients: &mut [Gradient]) {
-        let Phase { visible, hidden, averaged, weights } = *phase;
+        let Phase { visible, hidden, weights, .. } = *phase;
         let (below, above) =
             (self.coupling(Side::Visible, visible), self.coupling(Side::Hidden, hidden));
         if factor > 0.0 {
