@@ -68,7 +68,7 @@ pub fn reweighted(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
         let trainer = run
             .trainer(ReweightedWakeSleep::new(particles).sleep_share(p("ss", 0.5)), updates)
             .batch_size(p("b", 100));
-        trainer.optimizer(Adam::new(rate)).l2(p("l2", 1e-5)).fit(&mut net, &train, rng)?;
+        trainer.centred(p("c", true)).optimizer(Adam::new(rate)).l2(p("l2", 1e-5)).fit(&mut net, &train, rng)?;
     }
     net.save(&run.out)?;
     Ok(nats(net.importance_log_likelihood(&test, p("is", 1000), rng)?))

@@ -142,7 +142,6 @@ impl<F> LinearLayer<F> {
     /// The delta rule: Δwᵢⱼ ∝ xⱼ (yᵢ − pᵢ).
     fn add_gradient(&self, inputs: &Batch, score: Score, gradients: &mut [Gradient]) {
         score.add_to(BIAS, LOG_VARIANCE, gradients);
-        gradients[WEIGHT].note_activity(inputs, None, None);
         gradients[WEIGHT].add_outer(inputs, score.field);
     }
 }
@@ -193,6 +192,8 @@ impl<F: Clone + Debug + Send + Sync + 'static> Recognizer for LinearLayer<F> {
     }
 
     fn add_recognition_gradient(&self, below: &Batch, score: Score, gradients: &mut [Gradient]) {
+        // Only recognisers are centred: centring generative layers slows wake-sleep badly.
+        gradients[WEIGHT].note_activity(below, None, None);
         self.add_gradient(below, score, gradients);
     }
 }
