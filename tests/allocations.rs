@@ -44,12 +44,12 @@ fn count<M: Model + Clone>(strategy: impl Strategy<M>, model: &M, data: &Dataset
 
 fn counts(data: &Dataset) -> Result<[(&'static str, usize); 8]> {
     let (rng, builder) = (&mut Xoshiro256PlusPlus::seed_from_u64(1), BeliefNet::builder(data));
-    let rbm = builder.clone().rbm(40).build(rng)?;
+    let rbm = builder.clone().rbm(50).build(rng)?;
     let dbn = builder.clone().sigmoid(40).rbm(20).build(rng)?;
     let sbn = builder.sigmoid(40).sigmoid(20).build(rng)?;
     Ok([
         ("Cd", count(Cd::new(1), &rbm, data)?),
-        ("Pcd", count(Pcd::new(2), &rbm, data)?),
+        ("Pcd", count(Pcd::new(4), &rbm, data)?),
         ("Tempering", count(Tempering::new(3), &rbm, data)?),
         ("Greedy", count(Greedy::new(Pcd::new(1)), &dbn, data)?),
         ("UpDown", count(UpDown::new(Cd::new(1)), &dbn, data)?),

@@ -3,7 +3,6 @@
 use beliefnet::layer::{Factorial, Gradient, Parameter};
 use beliefnet::nalgebra::DMatrix;
 use beliefnet::prelude::*;
-use beliefnet::rand::RngExt;
 use beliefnet::train::Part;
 use beliefnet::{Family, Noise};
 
@@ -11,7 +10,8 @@ use crate::reference::{Distribution, Machine, Row, Values, variables};
 use crate::support::*;
 
 /// Rows, inputs and outputs.
-const SHAPES: [(usize, usize, usize); 16] = [
+const SHAPES: [(usize, usize, usize); 17] = [
+    (7, 150, 70),
     (1, 1, 1),
     (1, 129, 33),
     (2, 17, 1),
@@ -34,14 +34,6 @@ const SHAPES: [(usize, usize, usize); 16] = [
 const INPUTS: [(f64, bool); 6] =
     [(0.0, false), (0.05, false), (0.5, false), (1.0, false), (0.1, true), (1.0, true)];
 
-fn inputs(rows: usize, width: usize, (share, real): (f64, bool), rng: &mut Random) -> Vec<Row> {
-    let mut cell = |_| match rng.random_bool(share) {
-        true if real => f64::from(rng.random_range(-1.0f32..1.0)),
-        on => f64::from(on),
-    };
-    (0..rows).map(|_| (0..width).map(&mut cell).collect()).collect()
-}
-
 /// Each shape, and the same with its inputs and outputs exchanged.
 fn shapes() -> impl Iterator<Item = (usize, usize, usize)> {
     SHAPES.into_iter().flat_map(|(rows, a, b)| [(rows, a, b), (rows, b, a)])
@@ -57,7 +49,7 @@ fn products_match_in_both_directions() {
         let (rbm, flipped) = (net.top(), net.top().transposed());
         for kind in INPUTS {
             let (x, what) =
-                (inputs(rows, width, kind, rng), format!("{rows}×{width}×{outputs} {kind:?}"));
+                (cells(rows, width, kind, rng), format!("{rows}×{width}×{outputs} {kind:?}"));
             let expected: Vec<_> = x.iter().map(|x| reference.hidden_given(x)).collect();
             let fields: Row = expected.iter().flat_map(|p| p.field.clone()).collect();
             let means: Row = fields.iter().map(|field| 1.0 / (1.0 + (-field).exp())).collect();
@@ -76,11 +68,35 @@ fn draws_fused_with_a_product_are_those_from_its_field() {
     let rng = &mut seeded(2);
     for ((rows, width, outputs), kind) in shapes().zip(INPUTS.into_iter().cycle().skip(1)) {
         let net = deep(&sigmoids([width, outputs]), 0.2, rng);
-        let (rbm, x, noise) = (net.top(), batch(&inputs(rows, width, kind, rng)), Noise::new(rng));
+        let (rbm, x, noise) = (net.top(), batch(&cells(rows, width, kind, rng)), Noise::new(rng));
         let apart = Factorial::new(rbm.causes(), rbm.recognize(&x).field().clone());
         let expected = apart.sample(&mut noise.clone());
         assert_eq!(rbm.recognize(&x).sample(&mut noise.clone()), expected);
         assert_eq!(rbm.recognize(&x).mean_and_sample(&mut noise.clone()), (apart.mean(), expected));
+    }
+}
+
+/// Long chains may round their weights. With the same noise, that can change only the draws that
+/// fall within the rounding of their probability.
+#[test]
+fn long_chains_draw_almost_as_exact_half_steps_do() {
+    let rng = &mut seeded(8);
+    for (rows, visible, hidden) in [(180, 48, 49), (257, 65, 97), (530, 129, 63), (200, 1043, 150)]
+    {
+        for (sd, share) in [(0.1, 0.05), (0.1, 0.5), (0.3, 1.0), (20.0, 0.5)] {
+            let net = deep(&sigmoids([visible, hidden]), sd, rng);
+            let (rbm, start, noise) = (
+                net.top(),
+                batch(&cells(rows, visible, (share, false), rng)),
+                &mut Noise::new(rng),
+            );
+            let found = rows_of(&rbm.gibbs(&start, 1, &mut noise.clone()));
+            let exact = rows_of(&rbm.generate(&rbm.recognize(&start).sample(noise)).sample(noise));
+            let changed = found.iter().zip(&exact).filter(|(found, exact)| found != exact).count();
+            // Probabilities that are off by 0.0002 on average would change this many rows.
+            let most = 2 + rows * (visible + hidden) / 5000;
+            assert!(changed <= most, "{changed} rows of {rows}×{visible}×{hidden} at sd {sd}");
+        }
     }
 }
 
@@ -94,7 +110,7 @@ fn sums_of_outer_products_match() {
         // Each kind takes its turn at being first, and factors pile up until they are multiplied out.
         for kind in INPUTS.into_iter().cycle().skip(index).take(INPUTS.len()) {
             let (x, y) =
-                (inputs(rows, width, kind, rng), inputs(rows, outputs, (0.9, index % 3 > 0), rng));
+                (cells(rows, width, kind, rng), cells(rows, outputs, (0.9, index % 3 > 0), rng));
             gradient.add_outer(&batch(&x), batch(&y));
             for (x, y) in x.iter().zip(&y) {
                 for (column, x) in expected.as_mut_slice().chunks_mut(outputs).zip(x) {
@@ -113,7 +129,7 @@ fn column_sums_match() {
     for ((rows, width, _), kind) in shapes().zip(INPUTS.into_iter().cycle()) {
         let mut gradient =
             Gradient::for_each_of(&[Parameter::bias("bias", width).unwrap()]).remove(0);
-        let x = inputs(rows, width, kind, rng);
+        let x = cells(rows, width, kind, rng);
         gradient.add_rows(&batch(&x));
         let expected: Row = (0..width).map(|unit| x.iter().map(|x| x[unit]).sum()).collect();
         assert_close("sums", gradient.matrix().cast().as_slice(), &expected, 1e-4);
@@ -191,7 +207,7 @@ fn batches_keep_their_values_through_packing_and_transposition() {
     for ((rows, width, _), kind) in
         shapes().flat_map(|shape| [(shape, INPUTS[2]), (shape, INPUTS[5])])
     {
-        let x = inputs(rows, width, kind, rng);
+        let x = cells(rows, width, kind, rng);
         let (matrix, batch) = (DMatrix::from_fn(rows, width, |r, c| x[r][c] as f32), batch(&x));
         assert_eq!((batch.to_rows(), batch.to_columns()), (matrix.clone(), matrix.transpose()));
         assert_eq!(batch.get(rows - 1, width - 1), matrix[(rows - 1, width - 1)]);

@@ -141,6 +141,15 @@ pub fn random_rows(units: &Units, count: usize, gaps: f64, rng: &mut Random) -> 
     (0..count).map(row).collect()
 }
 
+/// Rows in which `share` of the cells are not 0, and are either real or 1.
+pub fn cells(rows: usize, width: usize, (share, real): (f64, bool), rng: &mut Random) -> Vec<Row> {
+    let mut cell = |_| match rng.random_bool(share) {
+        true if real => f64::from(rng.random_range(-1.0f32..1.0)),
+        on => f64::from(on),
+    };
+    (0..rows).map(|_| (0..width).map(&mut cell).collect()).collect()
+}
+
 pub fn batch(rows: &[Row]) -> Batch {
     Batch::from_rows(&DMatrix::from_fn(rows.len(), rows[0].len(), |r, c| rows[r][c] as f32))
 }

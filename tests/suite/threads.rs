@@ -43,7 +43,7 @@ fn training_repeats() {
         let (sbn, mlp) = (directed(&levels, 0.05, rng), dbn.to_autoencoder().unwrap());
         assert_repeatable(|rng| {
             let mut plain = rbm.clone();
-            Trainer::new(Pcd::new(1)).epochs(1).fit(&mut plain, &data, rng).unwrap();
+            Trainer::new(Pcd::new(3)).epochs(1).fit(&mut plain, &data, rng).unwrap();
             [
                 Values::of(&plain),
                 trained(Tempering::new(3).with_chains(50), rbm.clone(), &data, rng),
@@ -54,6 +54,17 @@ fn training_repeats() {
             ]
         });
     }
+}
+
+#[test]
+fn plain_steps_on_sparse_rows_repeat() {
+    let data = table(&Units::sigmoid(2000), &cells(100, 2000, (0.03, false), &mut seeded(0)));
+    assert_repeatable(|rng| {
+        let mut net = BeliefNet::builder(&data).rbm(150).build(rng).unwrap();
+        let trainer = Trainer::new(Cd::new(1)).optimizer(Sgd::new(0.01)).l2(0.0).centred(false);
+        trainer.epochs(1).batch_size(50).fit(&mut net, &data, rng).unwrap();
+        Values::of(&net)
+    });
 }
 
 #[test]

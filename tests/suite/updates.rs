@@ -99,14 +99,15 @@ impl Recipe {
         mean.zip_map(square, |m, s| self.rate(number) * (m / a) / ((s / b).sqrt() + 0.01))
     }
 
-    fn check(self, rows: usize, visible: usize, hidden: usize) {
+    fn check(self, (rows, visible, hidden): (usize, usize, usize), share_on: f64) {
         let (rng, units) = (&mut seeded(1), sigmoids([visible, hidden]));
-        let (mut net, negative) = (deep(&units, 0.1, rng), random_rows(&units[0], 7, 0.0, rng));
+        let (mut net, negative) =
+            (deep(&units, 0.1, rng), cells(rows / 2 + 1, visible, (share_on, false), rng));
         let mut trainer = self.trainer(&negative);
         let zeros = |name| Values::of(&net).matrix(Part::Top, name) * 0.0;
         let (mut memory, mut offsets) = (NAMES.map(|name| [zeros(name), zeros(name)]), None);
         for number in 1..=STEPS {
-            let (data, values) = (random_rows(&units[0], rows, 0.0, rng), Values::of(&net));
+            let (data, values) = (cells(rows, visible, (share_on, false), rng), Values::of(&net));
             let machine = Machine::new(&values, Part::Top, &units[0], &units[1]);
             let ([vh, v, h], model) =
                 (statistics(&machine, &data), statistics(&machine, &negative));
@@ -149,10 +150,17 @@ impl Recipe {
     }
 
     fn check_awkward_shapes(self) {
-        for (rows, visible, hidden) in
-            [(1, 1, 1), (3, 15, 33), (17, 65, 16), (70, 300, 145), (5, 17, 1030)]
-        {
-            self.check(rows, visible, hidden);
+        for shape in [
+            (1, 1, 1),
+            (3, 15, 33),
+            (17, 65, 16),
+            (70, 300, 145),
+            (5, 17, 1030),
+            (1, 129, 150),
+            (2, 1043, 17),
+        ] {
+            self.check(shape, 0.5);
+            self.check(shape, 0.05);
         }
     }
 }
@@ -187,12 +195,12 @@ fn clipping_and_sparsity_match() {
         Recipe { clip: Some(0.5), sparsity: Some((0.1, 2.0)), l2: 0.1, ..Recipe::default() };
     recipe.check_awkward_shapes();
     Recipe { centred: true, momentum: 0.5, ..recipe }.check_awkward_shapes();
-    Recipe { clip: Some(1e3), ..recipe }.check(3, 15, 33);
+    Recipe { clip: Some(1e3), ..recipe }.check((3, 15, 33), 0.5);
 }
 
 #[test]
 fn schedules_match() {
     for schedule in [Schedule::Linear, Schedule::Cosine, Schedule::Exponential(0.1)] {
-        Recipe { schedule: Some(schedule), warm_up: 3, ..Recipe::default() }.check(3, 5, 4);
+        Recipe { schedule: Some(schedule), warm_up: 3, ..Recipe::default() }.check((3, 5, 4), 0.5);
     }
 }
