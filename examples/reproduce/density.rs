@@ -68,7 +68,11 @@ pub fn reweighted(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
         let trainer = run
             .trainer(ReweightedWakeSleep::new(particles).sleep_share(p("ss", 0.5)), updates)
             .batch_size(p("b", 100));
-        trainer.centred(p("c", true)).optimizer(Adam::new(rate)).l2(p("l2", 1e-5)).fit(&mut net, &train, rng)?;
+        trainer
+            .centred(p("c", true))
+            .optimizer(Adam::new(rate))
+            .l2(p("l2", 1e-5))
+            .fit(&mut net, &train, rng)?;
     }
     net.save(&run.out)?;
     Ok(nats(net.importance_log_likelihood(&test, p("is", 1000), rng)?))
@@ -77,29 +81,14 @@ pub fn reweighted(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
 pub fn table(
     run: &Run,
     name: &str,
-    widths: [usize; 3],
+    hidden: usize,
     decay: f32,
-    updates: u64,
     rng: &mut Xoshiro256PlusPlus,
 ) -> Result<f64> {
     let (train, test) = run.table(name)?;
-    if p("rbm", 0) > 0 {
-        let mut net = BeliefNet::builder(&train).rbm(p("rbm", 0)).build(rng)?;
-        run.trainer(Pcd::new(p("k", 5)), updates)
-            .optimizer(adam(p("lr", 0.01)))
-            .l2(decay)
-            .fit(&mut net, &train, rng)?;
-        net.set_log_z(net.annealed_log_z(&Ais::new().steps(2000), rng)?);
-        return Ok(nats(net.log_likelihood(&test, rng)?));
-    }
-    let mut net = widths
-        .into_iter()
-        .fold(BeliefNet::builder(&train), |net, width| net.sigmoid(width))
-        .build(rng)?;
-    let trainer = run
-        .trainer(ReweightedWakeSleep::new(p("k", 10)).sleep_share(p("ss", 0.5)), updates)
-        .batch_size(p("b", 100));
-    trainer.optimizer(Adam::new(p("lr", 0.01))).l2(decay).fit(&mut net, &train, rng)?;
+    let mut net = BeliefNet::builder(&train).rbm(hidden).build(rng)?;
+    let trainer = run.trainer(Pcd::new(p("k", 10)), p("n", 20_000)).batch_size(p("b", 100));
+    trainer.optimizer(adam(p("lr", 0.01))).l2(decay).fit(&mut net, &train, rng)?;
     net.save(&run.out)?;
-    Ok(nats(net.importance_log_likelihood(&test, p("is", 1000), rng)?))
+    Ok(nats(net.log_likelihood(&test, rng)?))
 }

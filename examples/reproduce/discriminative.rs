@@ -59,7 +59,11 @@ pub fn mlp(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let trainer = run
         .trainer(Backprop::new().dropout(p("d1", 0.2), p("d2", 0.3)), p("n2", 60_000))
         .batch_size(100);
-    trainer.optimizer(Adam::new(p("lr", 0.002))).l2(p("l2", 0.0)).fit(&mut mlp, &train, rng)?;
+    trainer
+        .centred(p("c", true))
+        .optimizer(Adam::new(p("lr", 0.002)))
+        .l2(p("l2", 0.0))
+        .fit(&mut mlp, &train, rng)?;
     mlp.save(&run.out)?;
     percent_wrong(mlp.classify(&test)?)
 }
@@ -79,7 +83,11 @@ pub fn autoencoder(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let mut mlp = net.to_autoencoder()?;
     let trainer =
         run.trainer(Backprop::new(), p("n2", 40_000)).batch_size(p("b", 100)).warm_up(200);
-    trainer.optimizer(Adam::new(p("lr", 0.002))).l2(p("l2", 2e-5)).fit(&mut mlp, &train, rng)?;
+    trainer
+        .centred(p("c", true))
+        .optimizer(Adam::new(p("lr", 0.002)))
+        .l2(p("l2", 2e-5))
+        .fit(&mut mlp, &train, rng)?;
     mlp.save(&run.out)?;
     let errors = (mlp.predict(&test)?.to_rows() - test.to_rows()) / 255.0;
     Ok(errors.norm_squared() / test.len() as f64)

@@ -73,30 +73,9 @@ impl Run {
             Recipe::Dbn => density::dbn(self, rng),
             Recipe::WakeSleep => density::wake_sleep(self, rng),
             Recipe::Rws => density::reweighted(self, rng),
-            Recipe::Adult => density::table(
-                self,
-                "adult",
-                [p("h1", 100), p("h2", 20), p("h3", 5)],
-                p("l2", 1e-4),
-                p("n", 20_000),
-                rng,
-            ),
-            Recipe::Connect4 => density::table(
-                self,
-                "connect4",
-                [p("h1", 150), p("h2", 50), p("h3", 10)],
-                p("l2", 1e-5),
-                p("n", 20_000),
-                rng,
-            ),
-            Recipe::Mushrooms => density::table(
-                self,
-                "mushrooms",
-                [p("h1", 150), p("h2", 50), p("h3", 10)],
-                p("l2", 1e-4),
-                p("n", 20_000),
-                rng,
-            ),
+            Recipe::Adult => density::table(self, "adult", p("h", 50), p("l2", 1e-3), rng),
+            Recipe::Connect4 => density::table(self, "connect4", p("h", 300), p("l2", 1e-4), rng),
+            Recipe::Mushrooms => density::table(self, "mushrooms", p("h", 100), p("l2", 1e-4), rng),
         }?;
         let (name, seconds) = (name.get_name(), start.elapsed().as_secs_f64());
         println!(r#"{{"result": "{name}", "value": {value:.4}, "seconds": {seconds:.1}}}"#);

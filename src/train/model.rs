@@ -1,7 +1,7 @@
 //! What the trainer needs of a model, and the batches that it hands to strategies.
 
 use super::Parts;
-use crate::compute::{Batch, Noise, column_sums};
+use crate::compute::{Batch, Noise, column_sums, zip};
 use crate::data::{Dataset, Encoded, Rows};
 use crate::error::Result;
 use crate::eval::add_sampled_pseudo_likelihood;
@@ -17,6 +17,19 @@ pub struct Minibatch<'a> {
     pub visible: Encoded,
     /// Each row's share of the gradient. They sum to about 1.
     pub weights: &'a [f32],
+}
+
+impl Minibatch<'_> {
+    /// Whether any observed sigmoid unit holds a probability, as a grey pixel does.
+    pub(super) fn has_fractions(&self, units: &Units) -> bool {
+        let Encoded { states, missing } = &self.visible;
+        if states.is_bits() || !units.has(Family::Sigmoid) {
+            return false;
+        }
+        let (sigmoid, none) = (units.indicator(Family::Sigmoid), Batch::zeros(1, states.width()));
+        let terms = [states, &sigmoid, missing.as_ref().unwrap_or(&none)];
+        zip(terms, |_, [x, sigmoid, missing]| sigmoid * (1.0 - missing) * x * (1.0 - x)).any()
+    }
 }
 
 /// Anything that a [`Trainer`](super::Trainer) can train.

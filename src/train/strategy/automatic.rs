@@ -71,8 +71,13 @@ impl Choose for BeliefNet<Rbm> {
         };
         let fine_tuning = stage > self.links.len();
         let negative: Box<dyn NegativePhase> = match self.schema.target_width() > 0 {
-            true if fine_tuning || self.links.is_empty() => Box::new(Cd::new(3)),
-            true => Box::new(Cd::new(1)),
+            true if fine_tuning => Box::new(Cd::new(3)),
+            true => {
+                return (
+                    Box::new(Greedy::new(Cd::new(1).on_probabilities()).on_probabilities()),
+                    stage,
+                );
+            }
             false => best_cheap_phase(visible, hidden),
         };
         if fine_tuning {

@@ -120,7 +120,13 @@ impl Strategy<BeliefNet<Independent>> for ReweightedWakeSleep {
         if sleep_share > 0.0 {
             let weights =
                 self.dream_weights.like(&[sleep_share * batch.weights.iter().sum::<f32>()], rows);
-            sleep(net, &net.top.distribution(rows).sample(noise), weights, noise, gradients);
+            sleep(
+                net,
+                batch,
+                (&net.top.distribution(rows).sample(noise), weights),
+                noise,
+                gradients,
+            );
         }
         Ok(())
     }

@@ -55,7 +55,7 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for UpDown<N> 
         } else {
             self.weights.like(batch.weights, dream.rows())
         };
-        sleep(net, &dream, weights, noise, gradients);
+        sleep(net, batch, (&dream, weights), noise, gradients);
         Ok(())
     }
 

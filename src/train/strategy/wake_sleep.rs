@@ -1,6 +1,7 @@
 //! The wake-sleep algorithm.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::negative::{NegativePhase, contrast};
 use super::{EvenWeights, Pcd, Strategy};
@@ -9,7 +10,7 @@ use crate::data::Rows;
 use crate::error::Result;
 use crate::layer::{Prior, Top};
 use crate::net::{BeliefNet, Pass};
-use crate::train::{Gradients, Minibatch, Part, Settings};
+use crate::train::{Adam, Gradients, Minibatch, Part, Settings};
 
 /// Wake-sleep (Hinton, Dayan, Frey and Neal 1995). Both phases use the delta rule,
 /// Δwᵢⱼ ∝ sⱼ (sᵢ − pᵢ).
@@ -87,7 +88,13 @@ impl<T: Top> Strategy<BeliefNet<T>> for WakeSleep {
             gradients[Part::Top].iter_mut().for_each(|gradient| gradient.clear());
         }
         if self.sleep {
-            sleep(net, &dream, self.weights.like(batch.weights, dream.rows()), noise, gradients);
+            sleep(
+                net,
+                batch,
+                (&dream, self.weights.like(batch.weights, dream.rows())),
+                noise,
+                gradients,
+            );
         }
         Ok(())
     }
@@ -110,7 +117,12 @@ impl<T: Top> Strategy<BeliefNet<T>> for WakeSleep {
 
 /// Settings for a sigmoid belief net.
 pub(super) fn directed_settings(rows: f64) -> Settings {
-    Settings { l2: (1.0 / rows) as f32, ..Settings::for_rows(rows) }
+    Settings {
+        optimizer: Arc::new(Adam::new(0.01)),
+        l2: (1.0 / rows) as f32,
+        centred: false,
+        ..Settings::for_rows(rows)
+    }
 }
 
 /// Passes the data up, teaching each generative layer. Returns the states under the top.
@@ -137,14 +149,19 @@ pub(super) fn wake<'b, T: Top>(
 /// Passes states of the top down, teaching each recogniser.
 pub(super) fn sleep<T: Top>(
     net: &BeliefNet<T>,
-    dream: &Batch,
-    weights: &[f32],
+    batch: &Minibatch,
+    (dream, weights): (&Batch, &[f32]),
     noise: &mut Noise,
     gradients: &mut Gradients,
 ) {
     let mut above = net.without_label(dream);
     for (level, link) in net.links.iter().enumerate().rev() {
-        let below = link.generative.generate(&above).sample(noise);
+        let prediction = link.generative.generate(&above);
+        // A recogniser that will be shown probabilities must dream of probabilities.
+        let below = match level == 0 && batch.has_fractions(net.schema.units()) {
+            true => prediction.mean_with_real_samples(noise),
+            false => prediction.sample(noise),
+        };
         let score = link.recognizer.recognize(&below).score(&above, None, weights);
         link.recognizer.add_recognition_gradient(
             &below,
