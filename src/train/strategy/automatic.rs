@@ -71,7 +71,7 @@ impl Choose for BeliefNet<Rbm> {
         };
         let fine_tuning = stage > self.links.len();
         let negative: Box<dyn NegativePhase> = match self.schema.target_width() > 0 {
-            true if fine_tuning => Box::new(Cd::new(3)),
+            true if fine_tuning => Box::new(Cd::new(5)),
             true => {
                 return (
                     Box::new(Greedy::new(Cd::new(1).on_probabilities()).on_probabilities()),

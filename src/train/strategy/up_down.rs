@@ -77,7 +77,8 @@ pub(super) fn fine_tuning_settings<T: Top>(net: &BeliefNet<T>, rows: f64) -> Set
     let (labelled, units) = (net.schema.target_width() > 0, net.schema.units());
     let mut settings = rbm_settings(units, net.widest(), labelled, rows);
     if labelled && !units.has(Family::Gaussian) {
-        settings.optimizer = Arc::new(Sgd::new(0.05).momentum(0.9));
+        settings.optimizer = Arc::new(Sgd::new(0.03).momentum(0.9));
+        settings.l2 = 5e-5;
         settings.length = Length::Updates((10.0 * rows).clamp(12_000.0, 50_000.0) as u64);
     } else {
         settings.optimizer = Arc::new(Adam::new(settings.optimizer.rate() / 3.0).epsilon(1e-4));
