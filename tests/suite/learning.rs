@@ -165,14 +165,15 @@ fn tempering_and_the_exact_gradient_weigh_two_modes_rightly_and_pcd_does_not() {
 
 #[test]
 fn reweighting_beats_plain_wake_sleep_where_causes_explain_each_other_away() {
-    // Each effect has two of the four causes, and needs only one. Together, causes hide each other.
-    let (rng, mut down) = (&mut seeded(8), SigmoidLayer::new(4, 4).unwrap());
+    // Each effect has three of the six causes, and needs only one.
+    let (rng, mut down) = (&mut seeded(8), SigmoidLayer::new(6, 6).unwrap());
     let ring: Vec<f32> =
-        (0..16).map(|i| if (i % 4 + 4 - i / 4) % 4 < 2 { 12.0 } else { 0.0 }).collect();
+        (0..36).map(|i| if (i % 6 + 6 - i / 6) % 6 < 3 { 8.0 } else { 0.0 }).collect();
     set(down.parameter_mut("weight"), &ring);
-    set(down.parameter_mut("bias"), &[-6.0; 4]);
-    let top = Independent::new(Units::sigmoid(4)).unwrap();
-    let truth = BeliefNet::new(top).over(down, SigmoidLayer::new(4, 4).unwrap()).unwrap();
+    set(down.parameter_mut("bias"), &[-4.0; 6]);
+    let mut top = Independent::new(Units::sigmoid(6)).unwrap();
+    set(top.parameter_mut("bias"), &[-1.0; 6]);
+    let truth = BeliefNet::new(top).over(down, SigmoidLayer::new(6, 6).unwrap()).unwrap();
     let (train, test) = (truth.sample(2000, rng).unwrap(), truth.sample(4000, rng).unwrap());
     let nets = [
         trained(&truth, WakeSleep::new(), &train, rng),
