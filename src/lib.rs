@@ -1,4 +1,38 @@
 //! Restricted Boltzmann machines, sigmoid belief nets and deep belief nets.
+//!
+//! ```
+//! use beliefnet::prelude::*;
+//!
+//! let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+//! let (train, test) = datasets::digits().threshold(0.5).split(0.8, &mut rng)?;
+//!
+//! let mut net = BeliefNet::builder(&train).rbm(16).build(&mut rng)?;
+//! Trainer::new(Pcd::new(5)).epochs(50).fit(&mut net, &train, &mut rng)?;
+//!
+//! assert!(net.log_likelihood(&test, &mut rng)?.mean > -22.0);
+//! let dreams = net.sample(64, &mut rng)?;
+//! # Ok::<(), beliefnet::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Load a table, and see how its columns become units | [`Dataset`], [`data`] |
+//! | Lay out a model | [`BeliefNet::builder`] |
+//! | Train it | [`BeliefNet::fit`], or a [`Trainer`](train::Trainer) and a strategy from [`train`] |
+//! | Score it | [`BeliefNet::log_likelihood`], [`eval`] |
+//! | Draw from it, or fill gaps with it | [`Sampler`], [`BeliefNet::fill`] |
+//! | Predict with it | [`BeliefNet::classify`], [`Mlp`] |
+//! | Write a layer of your own | [`layer`] |
+//!
+//! # Reproducibility
+//!
+//! Every random choice comes from the generator that is passed in. One seed gives the same bits on
+//! any number of threads. Another [instruction set](instruction_set), number of MPI ranks or version
+//! of this crate may round differently, and a long run then drifts to another, equally good, result.
+//!
+//! # Threads
+//!
+//! Work runs on the current rayon pool. `RAYON_NUM_THREADS` or `ThreadPool::install` limits it.
 
 mod chain;
 mod cluster;
@@ -45,3 +79,9 @@ pub mod prelude {
     pub use crate::{AnyModel, Load};
     pub use crate::{Batch, BeliefNet, Cluster, Dataset, Mlp, Sampler, Units, datasets};
 }
+
+#[cfg(all(doctest, feature = "files"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/models.md")]
+#[doc = include_str!("../docs/scikit-learn.md")]
+struct Manual;

@@ -6,6 +6,7 @@
 use super::elementwise::largest_magnitude;
 use super::panel::Weights;
 use super::product::Input;
+use super::sum::Terms;
 use super::tensor::Tensor;
 use super::threads::parallel_rows;
 use super::tile::{TILE_WIDTH, Tile};
@@ -16,12 +17,7 @@ const BAND: usize = 64;
 
 /// Adds `rate` × Σ left × right to `weights`, if each left factor is sparse bits from a batch that
 /// is small beside the weights, and no step can reach `limit`. Returns whether it did.
-pub fn add_sparse_steps(
-    weights: &mut Tensor,
-    terms: &[Option<(Batch, Batch)>; 2],
-    rate: f32,
-    limit: f32,
-) -> bool {
+pub fn add_sparse_steps(weights: &mut Tensor, terms: &Terms, rate: f32, limit: f32) -> bool {
     let bounded = |(left, right): &(Batch, Batch)| {
         left.is_bits()
             && 16 * left.width() <= left.rows()

@@ -1,201 +1,24 @@
-//! Sums of outer products, and the update that applies one while each tile is in cache.
+//! The update, which applies a gradient while each of its tiles is in cache.
 
 #![allow(unsafe_code)]
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use fearless_simd::mask32x16;
 use fearless_simd::prelude::*;
 
-use super::buffer::Buffer;
-use super::elementwise::{column_sums, zip};
-use super::panel::Weights;
+use super::elementwise::column_sums;
+use super::memory::Memory;
 use super::plain::add_sparse_steps;
-use super::product::Input;
 use super::simd::{LANES, Line, keep, splat};
+use super::sum::{CHUNK, Sum};
 use super::tensor::Tensor;
-use super::threads::{Disjoint, parallel, share, threads_for};
-use super::tile::{TILE_WIDTH, Tile, TileOut, ZEROS, panel_vectors};
+use super::threads::Disjoint;
+use super::tile::{Tile, TileOut};
 use crate::compute::batch::Batch;
 
-/// Outer products that are kept as factors. More than this are multiplied out.
-const MOST_TERMS: usize = 2;
-/// Rows that the optimiser gets at once.
-const CHUNK: usize = 16;
 /// A parameter beyond this has diverged: the data are standardised, and fields saturate far lower.
 const LARGEST: f32 = 1e6;
-
-/// A matrix held as a dense part plus Σ leftᵀ × right.
-#[derive(Clone)]
-pub struct Sum {
-    rows: usize,
-    width: usize,
-    dense: Option<Batch>,
-    /// Each left factor is already transposed.
-    terms: [Option<(Batch, Batch)>; MOST_TERMS],
-}
-
-impl Sum {
-    pub fn new(rows: usize, width: usize) -> Self {
-        Self { rows, width, dense: None, terms: Default::default() }
-    }
-
-    pub fn shape(&self) -> (usize, usize) {
-        (self.rows, self.width)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.dense.is_none() && self.terms[0].is_none()
-    }
-
-    pub fn clear(&mut self) {
-        *self = Self::new(self.rows, self.width);
-    }
-
-    pub fn add(&mut self, matrix: Batch) {
-        assert_eq!((matrix.rows(), matrix.width()), self.shape(), "a gradient has the wrong shape");
-        self.dense = Some(match &self.dense {
-            Some(dense) => zip([dense, &matrix], |_, [a, b]| a + b),
-            None => matrix.into_dense().into(),
-        });
-    }
-
-    pub fn add_outer(&mut self, left: &Batch, right: Batch) {
-        assert_eq!((left.width(), right.width()), self.shape(), "a gradient has the wrong shape");
-        assert_eq!(left.rows(), right.rows(), "an outer product's factors differ in rows");
-        if self.terms[MOST_TERMS - 1].is_some() {
-            self.expand();
-        }
-        let free = self.terms.iter_mut().find(|term| term.is_none()).expect("expanded above");
-        *free = Some((left.transposed(), right.unpacked()));
-    }
-
-    /// Multiplies the factors out.
-    pub fn expand(&mut self) -> &mut Batch {
-        if self.terms[0].is_some() || self.dense.is_none() {
-            let mut out = Tensor::dirty(self.rows, self.width);
-            let (pitch, lines) = (out.pitch(), Disjoint::new(&mut out.lines));
-            self.tiles(&self.plan(), &|tile, _, sums| {
-                // SAFETY: tiles do not overlap, and each is visited once.
-                let mut out = unsafe { TileOut::new(&lines, pitch, tile) };
-                for (row, sums) in tile.each_row(sums) {
-                    out.row(row).copy_from_slice(sums);
-                }
-            });
-            self.clear();
-            self.dense = Some(out.into());
-        }
-        self.dense.as_mut().expect("set above")
-    }
-
-    fn plan(&self) -> Plan<'_> {
-        let inputs =
-            self.terms.each_ref().map(|term| term.as_ref().map(|(left, _)| Input::new(left)));
-        let tall = inputs.iter().flatten().any(Input::is_tabled);
-        let bands = self.rows.div_ceil(if tall { 256 } else { 64 });
-        Plan { inputs, bands, panels: panels(self.width) }
-    }
-
-    /// Gives `finish` each tile, its band and panel, and its values.
-    fn tiles(&self, plan: &Plan, finish: &Finish) {
-        let vectors = self.width.div_ceil(LANES);
-        let cycles: usize = plan.inputs.iter().flatten().map(|input| input.cycles).sum();
-        let threads = threads_for((cycles + 4 * self.rows) * vectors);
-        parallel(plan.bands * plan.panels, threads, &|task| {
-            let (panel, band) = (task / plan.bands, task % plan.bands);
-            let chunks = share(self.rows.div_ceil(CHUNK), plan.bands, band);
-            let rows = chunks.start * CHUNK..self.rows.min(chunks.end * CHUNK);
-            let tile = Tile { rows, vectors: panel_vectors(vectors, plan.panels, panel) };
-            let mut sums = Buffer::dirty(256 * TILE_WIDTH);
-            let sums = &mut sums[..tile.rows.len() * tile.vectors.len()];
-            let mut origin = Some(ZEROS);
-            if let Some(dense) = &self.dense {
-                tile.copy_from(dense, sums);
-                origin = None;
-            }
-            for (input, (_, right)) in plan.inputs.iter().flatten().zip(self.terms.iter().flatten())
-            {
-                input.accumulate(
-                    Weights::Plain(right.tensor()),
-                    &tile,
-                    origin.take(),
-                    (sums, tile.vectors.len()),
-                );
-            }
-            if let Some(origin) = origin {
-                tile.fill(origin, sums);
-            }
-            finish(&tile, (band, panel), sums);
-        });
-    }
-}
-
-type Finish<'a> = dyn Fn(&Tile, (usize, usize), &mut [Line]) + Sync + 'a;
-
-/// How a sum is cut into tiles. It never depends on the number of threads.
-struct Plan<'a> {
-    inputs: [Option<Input<'a>>; MOST_TERMS],
-    bands: usize,
-    panels: usize,
-}
-
-fn panels(width: usize) -> usize {
-    let vectors = width.div_ceil(LANES);
-    vectors.div_ceil(TILE_WIDTH).next_multiple_of(2).min(vectors.div_ceil(2))
-}
-
-/// An optimiser's numbers for one parameter, laid out so that a chunk's are contiguous.
-#[derive(Clone)]
-pub struct Memory {
-    rows: usize,
-    width: usize,
-    moments: usize,
-    lines: Buffer,
-}
-
-impl Memory {
-    pub fn zeros(rows: usize, width: usize, moments: usize) -> Self {
-        Self { rows, width, moments, lines: Buffer::zeros(moments * rows * width.div_ceil(LANES)) }
-    }
-
-    /// The lines of a chunk: all of its first moment, then all of its second, and so on.
-    fn chunk(rows: usize, moments: usize, chunk: &Tile) -> Range<usize> {
-        let start = chunk.vectors.start * rows + chunk.rows.start * chunk.vectors.len();
-        moments * start..moments * (start + chunk.rows.len() * chunk.vectors.len())
-    }
-
-    /// Pairs each line with its row and vector in a matrix that stacks the moments.
-    fn places(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let (rows, moments, panels) = (self.rows, self.moments, panels(self.width));
-        let vectors = self.width.div_ceil(LANES);
-        (0..panels).flat_map(move |panel| {
-            let rows = (0..rows).step_by(CHUNK).flat_map(move |first| {
-                (0..moments).flat_map(move |m| m * rows + first..m * rows + rows.min(first + CHUNK))
-            });
-            rows.flat_map(move |row| panel_vectors(vectors, panels, panel).map(move |v| (row, v)))
-        })
-    }
-
-    /// The moments one under another, each in the parameter's shape.
-    pub fn to_batch(&self) -> Batch {
-        let mut out = Tensor::zeros(self.moments * self.rows, self.width);
-        let pitch = out.pitch();
-        for ((row, vector), line) in self.places().zip(self.lines.iter()) {
-            let used = LANES.min(self.width - vector * LANES);
-            out.lines[row * pitch + vector].0[..used].copy_from_slice(&line.0[..used]);
-        }
-        out.into()
-    }
-
-    /// The inverse of [`Self::to_batch`].
-    pub fn set(&mut self, moments: &Batch) {
-        let moments = moments.dense();
-        for ((row, vector), line) in self.places().zip(self.lines.iter_mut()) {
-            *line = moments.row_lines(row)[vector];
-        }
-    }
-}
 
 /// The offsets of a weight matrix's two sides, and the gradients of their biases. Each is one row.
 pub struct Centring<'a> {
@@ -231,8 +54,9 @@ impl Update<'_> {
     pub fn apply(&self, parameter: &mut Batch, gradient: &Sum, memory: &mut Memory) -> Outcome {
         let adjusted =
             self.centring.is_some() || self.scale != 1.0 || self.l1 != 0.0 || self.l2 != 0.0;
-        if let Some(rate) = self.plain_rate.filter(|_| !adjusted && gradient.dense.is_none())
-            && add_sparse_steps(parameter.dense_mut(), &gradient.terms, rate, LARGEST / 1000.0)
+        if let Some(rate) = self.plain_rate.filter(|_| !adjusted)
+            && let Some(terms) = gradient.only_terms()
+            && add_sparse_steps(parameter.dense_mut(), terms, rate, LARGEST / 1000.0)
         {
             return Outcome { finite: true, shifts: None };
         }

@@ -86,7 +86,8 @@ impl Piece {
 }
 
 fn concatenate(width: usize, stores: impl IntoIterator<Item = Store>) -> Store {
-    let mut all = Store::dense(width);
-    stores.into_iter().for_each(|store| all.append(&store));
+    let mut stores = stores.into_iter();
+    let mut all = stores.next().unwrap_or_else(|| Store::dense(width));
+    stores.for_each(|store| all.append(&store));
     all
 }

@@ -12,7 +12,7 @@ use super::source::Source;
 use super::words::Word;
 use super::{Fault, Reader, excerpt};
 use crate::data::columns::{Column, Columns};
-use crate::data::store::{Store, all};
+use crate::data::store::{Store, Values, all};
 use crate::data::write::is_gap;
 use crate::data::{Dataset, Kind};
 
@@ -40,6 +40,12 @@ pub(super) struct Piece {
     pub store: Store,
     pub words: Vec<Option<Vec<Word>>>,
     pub line: u64,
+}
+
+impl Piece {
+    fn is_plain_bits(&self) -> bool {
+        matches!(self.store.values, Values::Bits(_)) && self.words.iter().all(Option::is_none)
+    }
 }
 
 impl Table {
@@ -88,7 +94,13 @@ impl Table {
                 let piece: Piece = piece?;
                 let columns = layout.has_words.iter_mut().zip(&piece.words);
                 columns.for_each(|(has_words, words)| *has_words |= words.is_some());
-                pieces.extend((piece.store.rows > 0).then_some(piece));
+                match pieces.last_mut() {
+                    // Thousands of small pieces would stay in the allocator after they are freed.
+                    Some(last) if piece.is_plain_bits() && Piece::is_plain_bits(last) => {
+                        last.store.append(&piece.store)
+                    }
+                    _ => pieces.extend((piece.store.rows > 0).then_some(piece)),
+                }
             }
             (wave, count) = (next?, (2 * count).min(8 * rayon::current_num_threads()));
             match (wave.is_empty(), pieces.is_empty(), budget) {
