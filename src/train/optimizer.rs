@@ -159,7 +159,9 @@ impl Optimizer for Adam {
                 let (means, squares) = memory.split_at_mut(gradients.len());
                 for ((gradient, mean), square) in gradients.iter_mut().zip(means).zip(squares) {
                     *mean = flush(first * *mean + (1.0 - first) * *gradient);
-                    *square = flush(second * *square + (1.0 - second) * *gradient * *gradient);
+                    *square = flush(
+                        second * *square + (1.0 - second) * (*gradient * *gradient).min(1e37),
+                    );
                     *gradient = rate * *mean / (square.sqrt() + epsilon);
                 }
             },
