@@ -18,7 +18,7 @@ fn main() -> beliefnet::Result<()> {
 
     let draw = |digit| Sampler::gibbs(500).class(digit).means().sample(&net, 6, &mut rng);
     let dreams = (0..10).map(draw).collect::<Result<Vec<_>, _>>()?;
-    plot::side_by_side(&dreams)?.columns(10).save("samples.png")?;
+    plot::side_by_side(&dreams)?.columns(1).save("samples.png")?;
     println!("wrote samples.png: six new digits of each class");
     Ok(())
 }
