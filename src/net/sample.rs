@@ -197,6 +197,9 @@ fn gibbs(
     label: Option<&Fixed>,
     noise: &mut Noise,
 ) -> Batch {
+    if label.is_none() {
+        return top.gibbs(&start, sweeps, noise);
+    }
     (0..sweeps).fold(Fixed::apply(label, start), |states, _| {
         Fixed::apply(label, top.gibbs(&states, 1, noise))
     })

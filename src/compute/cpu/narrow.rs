@@ -156,3 +156,44 @@ pub fn widen<S: Simd>(totals: Vector<S>, half: usize) -> Vector<S> {
     let count = if half == 0 { totals.to_bits() & 0xffff } else { totals.to_bits() >> 16 };
     count.cast_signed().to_float()
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::compute::{Field, Noise};
+
+    /// Uniform draws from ±1, changed by `shape`.
+    fn random(rows: usize, width: usize, shape: impl Fn(f32) -> f32 + Sync) -> Batch {
+        Batch::from_fn(rows, width, |row, out| {
+            let mut noise = Noise::derive(rows as u64, width as u64, row as u64);
+            out.fill_with(|| shape(noise.random_range(-1.0..1.0)));
+        })
+    }
+
+    /// The most that rounding moves any probability, with a few weights as large as `largest`.
+    fn worst_shift(largest: f32, share_on: f32, transposed: bool) -> f32 {
+        let weights = random(613, 331, |x| largest * (0.05 * x + 0.95 * x.powi(41)));
+        let (inputs, outputs) = if transposed { (331, 613) } else { (613, 331) };
+        let states = random(200, inputs, |x| f32::from(x.abs() < share_on)).packed();
+        let bias = random(1, outputs, |x| x);
+        let product = if transposed { Field::transposed_product } else { Field::product };
+        let (field, narrow) =
+            (product(&states, &weights).plus(&bias), Narrow::new(&weights, transposed, &bias));
+        let [full, rounded] =
+            [field, field.rounded(&narrow)].map(|field| field.sigmoid_mean().to_vec());
+        full.iter().zip(rounded).map(|(full, rounded)| (full - rounded).abs()).fold(0.0, f32::max)
+    }
+
+    #[test]
+    fn rounding_moves_no_probability_by_0_002_and_is_refused_where_it_would() {
+        for (share_on, transposed) in [(0.1, false), (0.5, false), (0.5, true), (1.0, true)] {
+            let shifts = [0.01, 1.0, 2.0, 4.0, 8.0, 50.0]
+                .map(|largest| worst_shift(largest, share_on, transposed));
+            assert!(shifts.iter().all(|&shift| shift < 0.002), "{shifts:?}");
+            assert!(shifts[1] > 0.0, "ordinary weights must be rounded");
+            assert_eq!(shifts[5], 0.0, "huge weights must not be");
+        }
+    }
+}
