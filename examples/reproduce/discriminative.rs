@@ -3,7 +3,7 @@
 use beliefnet::Classification;
 use beliefnet::prelude::*;
 
-use crate::{Result, Run, p};
+use crate::{Result, Run};
 
 fn percent_wrong(answers: Classification) -> Result<f64> {
     Ok(100.0 * (1.0 - answers.accuracy().ok_or("the test rows have no labels")?))
@@ -28,17 +28,15 @@ pub fn dbn_classifier(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let (train, test) = run.labelled_mnist()?;
     let mut net =
         BeliefNet::builder(&train).label("digit").sigmoid(500).sigmoid(500).rbm(2000).build(rng)?;
-    pretrain(run, &mut net, &train, p("n", 18_000), rng)?;
+    pretrain(run, &mut net, &train, 18_000, rng)?;
     // The chains lengthen as the rate falls.
     for (sweeps, rate, schedule) in [
         (3, 0.08, Schedule::Exponential(0.67)),
         (6, 0.053, Schedule::Exponential(0.5)),
         (10, 0.027, Schedule::Linear),
     ] {
-        let up_down = run
-            .trainer(UpDown::new(Cd::new(sweeps)), p("n2", 48_000))
-            .batch_size(100)
-            .schedule(schedule);
+        let up_down =
+            run.trainer(UpDown::new(Cd::new(sweeps)), 40_000).batch_size(100).schedule(schedule);
         up_down
             .optimizer(Sgd::new(rate).momentum(0.9))
             .l2(2e-4)
@@ -53,17 +51,11 @@ pub fn mlp(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let (train, test) = run.labelled_mnist()?;
     let images = train.without("digit")?;
     let mut net = BeliefNet::builder(&images).sigmoid(500).sigmoid(500).rbm(2000).build(rng)?;
-    pretrain(run, &mut net, &images, p("n", 12_000), rng)?;
+    pretrain(run, &mut net, &images, 12_000, rng)?;
 
     let mut mlp = net.to_mlp(&train, ["digit"])?;
-    let trainer = run
-        .trainer(Backprop::new().dropout(p("d1", 0.2), p("d2", 0.3)), p("n2", 60_000))
-        .batch_size(100);
-    trainer
-        .centred(p("c", true))
-        .optimizer(Adam::new(p("lr", 0.002)))
-        .l2(p("l2", 0.0))
-        .fit(&mut mlp, &train, rng)?;
+    let trainer = run.trainer(Backprop::new().dropout(0.2, 0.3), 50_000).batch_size(100);
+    trainer.optimizer(Adam::new(0.0015)).l2(0.0).fit(&mut mlp, &train, rng)?;
     mlp.save(&run.out)?;
     percent_wrong(mlp.classify(&test)?)
 }
@@ -72,22 +64,16 @@ pub fn autoencoder(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let (train, test) = run.grey_mnist()?;
     let layers = BeliefNet::builder(&train).sigmoid(1000).sigmoid(500).sigmoid(250);
     let mut net = layers.rbm_with(Units::gaussian(30)).build(rng)?;
-    let greedy =
-        run.trainer(Greedy::new(Cd::new(1).on_probabilities()).on_probabilities(), p("n", 6000));
+    let greedy = run.trainer(Greedy::new(Cd::new(1).on_probabilities()).on_probabilities(), 4000);
     greedy
         .batch_size(100)
-        .optimizer(Adam::new(p("lr0", 0.003)).epsilon(1e-4))
+        .optimizer(Adam::new(0.003).epsilon(1e-4))
         .l2(2e-4)
         .fit(&mut net, &train, rng)?;
 
     let mut mlp = net.to_autoencoder()?;
-    let trainer =
-        run.trainer(Backprop::new(), p("n2", 40_000)).batch_size(p("b", 100)).warm_up(200);
-    trainer
-        .centred(p("c", true))
-        .optimizer(Adam::new(p("lr", 0.002)))
-        .l2(p("l2", 2e-5))
-        .fit(&mut mlp, &train, rng)?;
+    let trainer = run.trainer(Backprop::new(), 24_000).batch_size(100).warm_up(200);
+    trainer.optimizer(Adam::new(0.005)).l2(2e-5).fit(&mut mlp, &train, rng)?;
     mlp.save(&run.out)?;
     let errors = (mlp.predict(&test)?.to_rows() - test.to_rows()) / 255.0;
     Ok(errors.norm_squared() / test.len() as f64)

@@ -73,9 +73,9 @@ impl Run {
             Recipe::Dbn => density::dbn(self, rng),
             Recipe::WakeSleep => density::wake_sleep(self, rng),
             Recipe::Rws => density::reweighted(self, rng),
-            Recipe::Adult => density::table(self, "adult", p("h", 50), p("l2", 1e-3), rng),
-            Recipe::Connect4 => density::table(self, "connect4", p("h", 300), p("l2", 1e-4), rng),
-            Recipe::Mushrooms => density::table(self, "mushrooms", p("h", 100), p("l2", 1e-4), rng),
+            Recipe::Adult => density::table(self, "adult", density::ADULT, rng),
+            Recipe::Connect4 => density::table(self, "connect4", density::CONNECT4, rng),
+            Recipe::Mushrooms => density::table(self, "mushrooms", density::MUSHROOMS, rng),
         }?;
         let (name, seconds) = (name.get_name(), start.elapsed().as_secs_f64());
         println!(r#"{{"result": "{name}", "value": {value:.4}, "seconds": {seconds:.1}}}"#);
@@ -91,8 +91,4 @@ fn main() -> std::process::ExitCode {
             std::process::ExitCode::FAILURE
         }
     }
-}
-
-fn p<T: std::str::FromStr>(name: &str, default: T) -> T {
-    std::env::var(name).ok().map_or(default, |v| v.parse().ok().unwrap())
 }
