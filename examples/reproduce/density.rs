@@ -58,26 +58,36 @@ pub fn reweighted(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     Ok(nats(net.importance_log_likelihood(&test, 1000, rng)?))
 }
 
-/// An RBM over a table's one-hot groups.
-pub struct Table {
-    pub hidden: usize,
-    pub sweeps: usize,
-    pub updates: u64,
-    pub rate: f32,
-    pub decay: f32,
+pub fn adult(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
+    let trainer = run.trainer(Pcd::new(10), 20_000).optimizer(adam(0.01)).l2(1e-3);
+    table_rbm(run, "adult", 50, trainer, rng)
 }
 
-pub const ADULT: Table = Table { hidden: 50, sweeps: 10, updates: 20_000, rate: 0.01, decay: 1e-3 };
-pub const CONNECT4: Table =
-    Table { hidden: 300, sweeps: 10, updates: 40_000, rate: 0.04, decay: 8e-5 };
-pub const MUSHROOMS: Table =
-    Table { hidden: 100, sweeps: 5, updates: 4000, rate: 0.01, decay: 1e-4 };
+pub fn connect4(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
+    let trainer = run.trainer(Pcd::new(10), 40_000).optimizer(adam(0.04)).l2(1e-5);
+    table_rbm(run, "connect4", 300, trainer, rng)
+}
 
-pub fn table(run: &Run, name: &str, table: Table, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
+fn table_rbm(
+    run: &Run,
+    name: &str,
+    hidden: usize,
+    trainer: Trainer<Pcd>,
+    rng: &mut Xoshiro256PlusPlus,
+) -> Result<f64> {
     let (train, test) = run.table(name)?;
-    let mut net = BeliefNet::builder(&train).rbm(table.hidden).build(rng)?;
-    let trainer = run.trainer(Pcd::new(table.sweeps), table.updates).batch_size(100);
-    trainer.optimizer(adam(table.rate)).l2(table.decay).fit(&mut net, &train, rng)?;
+    let mut net = BeliefNet::builder(&train).rbm(hidden).build(rng)?;
+    trainer.batch_size(100).fit(&mut net, &train, rng)?;
     net.save(&run.out)?;
     Ok(nats(net.log_likelihood(&test, rng)?))
+}
+
+/// These rows lie in modes that an RBM's chains cannot cross, and a directed net needs no chains.
+pub fn mushrooms(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
+    let (train, test) = run.table("mushrooms")?;
+    let mut net = BeliefNet::builder(&train).sigmoid(150).sigmoid(50).sigmoid(10).build(rng)?;
+    let trainer = run.trainer(ReweightedWakeSleep::new(20), 10_000).batch_size(50);
+    trainer.optimizer(Adam::new(0.01)).l2(1e-4).fit(&mut net, &train, rng)?;
+    net.save(&run.out)?;
+    Ok(nats(net.importance_log_likelihood(&test, 1000, rng)?))
 }

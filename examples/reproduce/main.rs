@@ -73,9 +73,9 @@ impl Run {
             Recipe::Dbn => density::dbn(self, rng),
             Recipe::WakeSleep => density::wake_sleep(self, rng),
             Recipe::Rws => density::reweighted(self, rng),
-            Recipe::Adult => density::table(self, "adult", density::ADULT, rng),
-            Recipe::Connect4 => density::table(self, "connect4", density::CONNECT4, rng),
-            Recipe::Mushrooms => density::table(self, "mushrooms", density::MUSHROOMS, rng),
+            Recipe::Adult => density::adult(self, rng),
+            Recipe::Connect4 => density::connect4(self, rng),
+            Recipe::Mushrooms => density::mushrooms(self, rng),
         }?;
         let (name, seconds) = (name.get_name(), start.elapsed().as_secs_f64());
         println!(r#"{{"result": "{name}", "value": {value:.4}, "seconds": {seconds:.1}}}"#);
