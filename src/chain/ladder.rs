@@ -58,8 +58,7 @@ impl Ladder {
             *gain *= f64::from(beta(partners[row])) - f64::from(beta(row));
         }
         let hidden = path.top.recognize(visible);
-        path.temper(&hidden, |row| beta(partners[row])).add_log_normaliser(1.0, gains);
-        path.temper(&hidden, beta).add_log_normaliser(-1.0, gains);
+        path.add_hidden_gain(&hidden, |row| [beta(row), beta(partners[row])], gains);
 
         for row in 0..rows {
             let other = partners[row];
@@ -67,7 +66,7 @@ impl Ladder {
                 (partners[row], partners[other]) = (row, other);
             }
         }
-        let hidden = path.temper(&hidden.gather(rows, |row| partners[row]), beta).sample(noise);
+        let hidden = path.ascend(&hidden.gather(rows, |row| partners[row]), beta, noise);
         path.descend(&hidden, beta, noise)
     }
 }

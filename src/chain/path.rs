@@ -59,13 +59,25 @@ impl<'a> Path<'a> {
         self.visible_base.add_potential(visible, -factor, totals);
     }
 
-    /// p_β(h | v), from the model's own p(h | v).
-    pub fn temper<'h>(
+    /// Adds how much the log of the sum over the hidden states grows, as each row goes from one to
+    /// the other of its `betas`. `hidden` is the model's own p(h | v).
+    pub fn add_hidden_gain(
         &self,
-        hidden: &Factorial<'h>,
+        hidden: &Factorial,
+        betas: impl Fn(usize) -> [f32; 2] + Sync,
+        totals: &mut [f64],
+    ) {
+        hidden.add_tempering_gain(&self.hidden_base, betas, totals);
+    }
+
+    /// Draws from p_β(h | v), given the model's own p(h | v).
+    pub fn ascend(
+        &self,
+        hidden: &Factorial,
         beta: impl Fn(usize) -> f32 + Sync,
-    ) -> Factorial<'h> {
-        hidden.blend(&self.hidden_base, beta)
+        noise: &mut Noise,
+    ) -> Batch {
+        hidden.sample_blend(&self.hidden_base, beta, noise)
     }
 
     /// Draws from p_β(v | h).
@@ -95,10 +107,8 @@ impl<'a> Path<'a> {
                 // Each rounded β ends one step and starts the next, so rounding cannot build up.
                 self.add_visible_slope(&visible, f64::from(new) - f64::from(old), log_weights);
                 let hidden = self.top.recognize(&visible);
-                self.temper(&hidden, |_| old).add_log_normaliser(-1.0, log_weights);
-                let hidden = self.temper(&hidden, |_| new);
-                hidden.add_log_normaliser(1.0, log_weights);
-                let drawn = self.descend(&hidden.sample(noise), |_| new, noise);
+                self.add_hidden_gain(&hidden, |_| [old, new], log_weights);
+                let drawn = self.descend(&self.ascend(&hidden, |_| new, noise), |_| new, noise);
                 match clamp {
                     Some(Clamp { states, missing }) => missing.select(&drawn, states),
                     None => drawn,

@@ -29,7 +29,7 @@ impl Independent {
     /// Their distribution, repeated for `rows` rows.
     pub fn distribution(&self, rows: usize) -> Factorial<'_> {
         Factorial::repeated(&self.units, rows, &self.parameters[0].values)
-            .sharing_log_variance(self.parameters.get(1).map(|parameter| &parameter.values))
+            .sharing_log_variance(self.parameters.get(1).map(|parameter| &*parameter.values))
     }
 
     /// Carries a score of [`distribution`](Self::distribution) back to the parameters.

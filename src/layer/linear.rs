@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::marker::PhantomData;
 
 use super::{DirectedLayer, Factorial, Gradient, Layer, Parameter, Recognizer, Role, Score};
-use crate::compute::{Batch, Field};
+use crate::compute::{Batch, Direction, Field, Matrix, Rounding};
 use crate::error::Result;
 use crate::units::Units;
 
@@ -85,7 +85,7 @@ impl LinearLayer {
             .parameters
             .iter_mut()
             .zip(values)
-            .for_each(|(parameter, values)| parameter.values = values);
+            .for_each(|(parameter, values)| *parameter.values = values);
         Ok(layer)
     }
 
@@ -117,7 +117,7 @@ impl<F> LinearLayer<F> {
     }
 
     /// A row for each input.
-    pub(crate) fn weights(&self) -> &Batch {
+    pub(crate) fn weights(&self) -> &Matrix {
         &self.parameters[WEIGHT].values
     }
 
@@ -126,16 +126,16 @@ impl<F> LinearLayer<F> {
     }
 
     pub(crate) fn log_variance(&self) -> Option<&Batch> {
-        self.parameters.get(LOG_VARIANCE).map(|parameter| &parameter.values)
+        self.parameters.get(LOG_VARIANCE).map(|parameter| &*parameter.values)
     }
 
     /// Carries a gradient with respect to the field back to the inputs.
     pub(crate) fn input_gradient(&self, field_gradient: &Batch) -> Batch {
-        Field::transposed_product(field_gradient, self.weights()).values()
+        Field::of(self.weights().product(field_gradient, Direction::Backward, Rounding::GRADIENT)).values()
     }
 
     fn given<'a>(&'a self, inputs: &'a Batch) -> Factorial<'a> {
-        Factorial::affine(&self.units, Cow::Borrowed(inputs), (self.weights(), false), self.bias())
+        Factorial::affine(&self.units, Cow::Borrowed(inputs), self.weights(), Direction::Forward, self.bias())
             .sharing_log_variance(self.log_variance())
     }
 

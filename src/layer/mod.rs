@@ -123,9 +123,12 @@ pub trait UndirectedLayer: DirectedLayer + Recognizer {
     }
 
     /// Runs `sweeps` of Gibbs sampling from each row of `visible`, and returns the visible states.
+    ///
+    /// This crate's layers may round their weights to 16 bits, where that moves no probability by 0.002.
     fn gibbs(&self, visible: &Batch, sweeps: usize, noise: &mut Noise) -> Batch {
         (0..sweeps).fold(visible.clone(), |visible, _| {
-            self.generate(&self.recognize(&visible).sample(noise)).sample(noise)
+            let hidden = self.recognize(&visible).rough(sweeps).sample(noise);
+            self.generate(&hidden).rough(sweeps).sample(noise)
         })
     }
 }

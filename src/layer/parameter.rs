@@ -1,8 +1,8 @@
 //! Named parameters, and the gradients that go with them.
 
-use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
+use nalgebra::{DMatrix, Dim, RawStorage};
 
-use crate::compute::{Batch, Sum, column_sums};
+use crate::compute::{Batch, Matrix, Sum, column_sums};
 use crate::error::{Error, Result};
 use crate::units::{Family, Score, Units};
 
@@ -26,7 +26,7 @@ pub struct Parameter {
     name: &'static str,
     pub(crate) role: Role,
     /// The transpose of the matrix that users see: a row for each input.
-    pub(crate) values: Batch,
+    pub(crate) values: Matrix,
     /// For a log-variance, the units that it belongs to.
     units: Option<Units>,
 }
@@ -69,7 +69,7 @@ impl Parameter {
         Error::check_count("a layer's width", outputs.min(inputs))?;
         let values = (outputs.max(16) as u64).saturating_mul(inputs as u64);
         Error::check_limit(format_args!("the number of values in {name}"), values, MOST_VALUES)?;
-        Ok(Self { name, role, values: Batch::from_fn(inputs, outputs, |_, _| ()), units: None })
+        Ok(Self { name, role, values: Batch::from_fn(inputs, outputs, |_, _| ()).into(), units: None })
     }
 
     /// A log-variance for each of `units`, if any is Gaussian. It stays 0 on the others.
@@ -97,7 +97,7 @@ impl Parameter {
     }
 
     /// Replaces the values. They must be finite, and have the same shape.
-    pub fn set<R: Dim, C: Dim, S>(&mut self, matrix: &Matrix<f32, R, C, S>) -> Result<()>
+    pub fn set<R: Dim, C: Dim, S>(&mut self, matrix: &nalgebra::Matrix<f32, R, C, S>) -> Result<()>
     where
         S: RawStorage<f32, R, C>,
     {
@@ -122,7 +122,7 @@ impl Parameter {
                 "0 on units that are not Gaussian",
             );
         }
-        self.values = from_column_major(self.shape(), &values);
+        *self.values = from_column_major(self.shape(), &values);
         Ok(())
     }
 }

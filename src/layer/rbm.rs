@@ -6,7 +6,7 @@ use super::{
     DirectedLayer, Factorial, Gradient, Layer, LinearLayer, Parameter, Phase, Recognizer, Role,
     Score, Side, UndirectedLayer,
 };
-use crate::compute::{Batch, Field, Narrow, Noise, column_sums, zip};
+use crate::compute::{Batch, Direction, Field, Matrix, column_sums, row_dots, zip};
 use crate::error::{Error, Result};
 use crate::units::{Family, Units};
 
@@ -45,6 +45,11 @@ impl Side {
         if self == Self::Visible { Self::Hidden } else { Self::Visible }
     }
 
+    /// The way through the weights that ends on this side.
+    fn inwards(self) -> Direction {
+        if self == Self::Visible { Direction::Backward } else { Direction::Forward }
+    }
+
     fn bias(self) -> usize {
         if self == Self::Visible { VISIBLE_BIAS } else { HIDDEN_BIAS }
     }
@@ -76,7 +81,7 @@ impl Rbm {
         let mut rbm = Self::new(self.hidden.clone(), self.visible.clone()).expect("the same sides");
         let [weights, visible, hidden] =
             [WEIGHT, VISIBLE_BIAS, HIDDEN_BIAS].map(|i| self.values(i));
-        let log_variance = self.parameters.get(LOG_VARIANCE).map(|p| p.values.clone());
+        let log_variance = self.parameters.get(LOG_VARIANCE).map(|p| Batch::clone(&p.values));
         rbm.fill(
             [weights.transposed(), hidden.clone(), visible.clone()].into_iter().chain(log_variance),
         );
@@ -106,7 +111,7 @@ impl Rbm {
                 zip([&recognizer.weights().transposed(), &precision], |_, [w, p]| w / p)
                     .transposed()
             }
-            None => recognizer.weights().clone(),
+            None => Batch::clone(recognizer.weights()),
         };
         let log_variance = generative.log_variance().or(recognizer.log_variance()).cloned();
         rbm.fill(
@@ -131,7 +136,7 @@ impl Rbm {
                 [&wanted, self.given(side, &other).field(), bias],
                 |_, [wanted, field, bias]| wanted - (field - bias),
             );
-            self.parameters[side.bias()].values = bias;
+            *self.parameters[side.bias()].values = bias;
         }
     }
 
@@ -139,7 +144,11 @@ impl Rbm {
         self.parameters
             .iter_mut()
             .zip(values)
-            .for_each(|(parameter, values)| parameter.values = values);
+            .for_each(|(parameter, values)| *parameter.values = values);
+    }
+
+    fn weights(&self) -> &Matrix {
+        &self.parameters[WEIGHT].values
     }
 
     fn values(&self, index: usize) -> &Batch {
@@ -163,13 +172,8 @@ impl Rbm {
 
     /// The distribution of `side`, given the other side's states.
     fn given<'a>(&'a self, side: Side, other: &'a Batch) -> Factorial<'a> {
-        let (input, weights) = (self.coupling(side.other(), other), self.values(WEIGHT));
-        Factorial::affine(
-            self.units(side),
-            input,
-            (weights, side == Side::Visible),
-            self.values(side.bias()),
-        )
+        let input = self.coupling(side.other(), other);
+        Factorial::affine(self.units(side), input, self.weights(), side.inwards(), self.values(side.bias()))
         .sharing_log_variance(self.log_variance(side))
     }
 
@@ -182,13 +186,10 @@ impl Rbm {
         gradients: &mut [Gradient],
     ) {
         score.add_to(side.bias(), LOG_VARIANCE, gradients);
-        let (input, weights) = (self.coupling(side.other(), other), self.values(WEIGHT));
+        let input = self.coupling(side.other(), other);
         if self.log_variance(side.other()).is_some() {
             // The other side's variances act through φ, and ∂φ/∂ log s = −φ.
-            let back = match side {
-                Side::Visible => Field::product(&score.field, weights),
-                Side::Hidden => Field::transposed_product(&score.field, weights),
-            };
+            let back = Field::of(self.weights().product(&score.field, side.other().inwards(), None));
             let real = self.units(side.other()).indicator(Family::Gaussian);
             let terms =
                 zip([&back.values(), &input, &real], |_, [back, input, real]| -back * input * real);
@@ -252,23 +253,6 @@ impl Recognizer for Rbm {
 }
 
 impl UndirectedLayer for Rbm {
-    /// Long chains between sigmoid units draw with the weights rounded to 16 bits, wherever that
-    /// moves no probability by 0.002.
-    fn gibbs(&self, visible: &Batch, sweeps: usize, noise: &mut Noise) -> Batch {
-        let binary = self.visible.all(Family::Sigmoid) && self.hidden.all(Family::Sigmoid);
-        let repays = sweeps.saturating_mul(visible.rows() + 20) >= 200
-            && self.visible.width().min(self.hidden.width()) >= 48;
-        let narrow = |side: Side| {
-            Narrow::new(self.values(WEIGHT), side == Side::Visible, self.values(side.bias()))
-        };
-        let [up, down] =
-            [Side::Hidden, Side::Visible].map(|side| (binary && repays).then(|| narrow(side)));
-        (0..sweeps).fold(visible.clone(), |visible, _| {
-            let hidden = self.recognize(&visible).sample_rounded(up.as_ref(), noise);
-            self.generate(&hidden).sample_rounded(down.as_ref(), noise)
-        })
-    }
-
     /// The Boltzmann rule's statistics, ⟨vᵢ hⱼ⟩, and their kin for biases and variances.
     fn add_energy_gradient(&self, phase: &Phase, factor: f32, gradients: &mut [Gradient]) {
         let Phase { visible, hidden, weights, .. } = *phase;
@@ -286,7 +270,7 @@ impl UndirectedLayer for Rbm {
         {
             None => gradients[WEIGHT].add_outer(&below, weighted),
             Some(side) => {
-                let outer = Field::product(&below.transposed(), &weighted).values();
+                let outer = gradients[WEIGHT].sum.outer(&below, weighted);
                 let variances = self.log_variance_gradient(side, phase, factor, &outer, &sums);
                 gradients[LOG_VARIANCE].sum.add(variances);
                 gradients[WEIGHT].sum.add(outer);
@@ -309,22 +293,23 @@ impl Rbm {
         outer: &Batch,
         [visible, hidden]: &[Batch; 2],
     ) -> Batch {
-        let products = zip([self.values(WEIGHT), outer], |_, [weight, gradient]| weight * gradient);
+        let weights = self.values(WEIGHT);
         let (states, bias_gradient, products) = match side {
-            Side::Visible => (phase.visible, visible, products.transposed()),
-            Side::Hidden => (phase.hidden, hidden, products),
+            Side::Visible => (phase.visible, visible, row_dots(weights, outer)),
+            Side::Hidden => {
+                let products = zip([weights, outer], |_, [weight, gradient]| weight * gradient);
+                (phase.hidden, hidden, column_sums(&products, None))
+            }
         };
         // An averaged side's ⟨x²⟩ and ⟨x × field⟩ exceed the means' by s and by 0.
         let spread =
             if side == phase.averaged { 0.5 * phase.weights.iter().sum::<f32>() } else { 0.0 };
-        let squares = column_sums(
-            &zip([states, &self.coupling(side, states)], |_, [x, coupled]| x * coupled),
-            Some(phase.weights),
-        );
+        let squares = column_sums(&zip([states], |_, [x]| x * x), Some(phase.weights));
+        let precision = self.values(LOG_VARIANCE).exp_minus();
         let (real, bias) = (self.units(side).indicator(Family::Gaussian), self.values(side.bias()));
-        let terms = [&squares, &column_sums(&products, None), bias, bias_gradient, &real];
-        zip(terms, move |_, [squares, products, bias, gradient, real]| {
-            real * (factor * (0.5 * squares + spread) - products - bias * gradient)
+        let terms = [&squares, &precision, &products, bias, bias_gradient, &real];
+        zip(terms, move |_, [squares, precision, products, bias, gradient, real]| {
+            real * (factor * (0.5 * squares * precision + spread) - products - bias * gradient)
         })
     }
 }

@@ -79,7 +79,7 @@ impl TableLayer {
             }
             fields.push(self.children.field_for(&row));
         }
-        self.log_odds[0].values = Batch::stack(fields);
+        *self.log_odds[0].values = Batch::stack(fields);
         Ok(())
     }
 

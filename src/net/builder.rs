@@ -106,7 +106,7 @@ impl<'a> Builder<'a> {
             below = above;
         }
         let mut top = Independent::new(below.units.clone())?;
-        top.parameters_mut()[0].values = below.field();
+        *top.parameters_mut()[0].values = below.field();
         Ok(BeliefNet { schema, links, top_rates: below.means, log_z: OnceLock::new(), top })
     }
 }
@@ -167,7 +167,7 @@ fn randomise(weight: &mut Parameter, sd: f32, noise: &mut Noise) {
     let (outputs, inputs) = weight.shape();
     let (units, zero) = (Units::gaussian(outputs), Batch::zeros(1, outputs));
     let draws = Factorial::repeated(&units, inputs, &zero).sample(noise);
-    weight.values = zip([&draws], |_, [x]| sd * x);
+    *weight.values = zip([&draws], |_, [x]| sd * x);
 }
 
 /// A layer that gives `to` its means when `from` is at its own.
@@ -176,7 +176,7 @@ fn directed(from: &Level, to: &Level, noise: &mut Noise) -> Result<LinearLayer> 
     let sd = (2.0 / (from.units.width() + to.units.width()) as f32).sqrt();
     randomise(&mut layer.parameters_mut()[0], sd, noise);
     let typical = Field::product(&Batch::from_row(&from.means), layer.weights()).values();
-    layer.parameters_mut()[1].values =
+    *layer.parameters_mut()[1].values =
         zip([&to.field(), &typical], |_, [wanted, typical]| wanted - typical);
     Ok(layer)
 }
@@ -189,7 +189,7 @@ fn undirected(visible: &Level, hidden: Units, noise: &mut Noise) -> Result<Rbm> 
     randomise(&mut rbm.parameters_mut()[0], scale / size.max(3.0), noise);
     // If a real unit's own noise explained all its variance, decay would hold the weights at 0.
     if let Ok(log_variance) = rbm.parameter_mut("visible_log_variance") {
-        log_variance.values =
+        *log_variance.values =
             zip([&visible.units.indicator(Family::Gaussian)], |_, [real]| 0.0 - real);
     }
     rbm.balance(&visible.means);

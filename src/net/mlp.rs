@@ -53,7 +53,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
             schema.units().slice(outputs.clone()),
         );
         let mut output = LinearLayer::onto(inputs, units.clone())?;
-        output.parameters_mut()[1].values = units.field_for(&schema.rates()[outputs]);
+        *output.parameters_mut()[1].values = units.field_for(&schema.rates()[outputs]);
         layers.push(output);
         Ok(Mlp { schema, layers })
     }

@@ -1,7 +1,7 @@
 //! Applying gradients: clipping, sparsity, centring, decay and the optimiser.
 
 use super::{Gradients, Part, Parts, Settings, Step};
-use crate::compute::{Batch, Centring, Memory, Update, row_sums, zip};
+use crate::compute::{Batch, Centring, Memory, Rounding, Update, row_dots, zip};
 use crate::layer::{Activity, Gradient, LEAST_LOG_VARIANCE, Parameter, Role};
 
 /// How far the offsets move towards each batch's means.
@@ -26,7 +26,10 @@ impl Updater {
     pub fn new(model: &dyn Parts, settings: &Settings) -> Self {
         let mut gradients = Gradients::new(model);
         let wanted = settings.centred || settings.sparsity.is_some();
-        gradients.iter_mut().for_each(|gradient| gradient.wants_activity = wanted);
+        for gradient in gradients.iter_mut() {
+            gradient.wants_activity = wanted;
+            gradient.sum.rounding = Rounding::GRADIENT;
+        }
         let slots =
             |part| model.part(part).iter().map(|_| Slot { memory: None, offsets: None }).collect();
         Self { gradients, slots: Part::all(model.levels()).map(slots).collect() }
@@ -67,8 +70,11 @@ impl Updater {
 
     fn norm(&mut self) -> f32 {
         let used = self.gradients.iter_mut().filter(|gradient| !gradient.sum.is_empty());
-        let squares = used
-            .map(|gradient| row_sums(&zip([&*gradient.sum.expand()], |_, [g]| g * g)).sum::<f64>());
+        let squares = used.map(|gradient| {
+            let values = &*gradient.sum.expand();
+            let rows = row_dots(values, values);
+            (0..rows.width()).map(|row| f64::from(rows.get(0, row))).sum::<f64>()
+        });
         squares.sum::<f64>().sqrt() as f32
     }
 }
@@ -123,7 +129,7 @@ impl LayerUpdate<'_> {
                 [input_bias, output_bias].into_iter().zip(shifts.into_iter().flatten())
             {
                 if let Some(bias) = bias.filter(|_| sound) {
-                    parameters[bias].values =
+                    *parameters[bias].values =
                         zip([&parameters[bias].values, &shift], |_, [bias, shift]| bias - shift);
                 }
             }

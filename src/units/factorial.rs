@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::f32::consts::SQRT_2;
 
 use super::Units;
-use crate::compute::{Batch, Family, Field, Mixed, Narrow, Noise, Reduction, zip};
+use crate::compute::{Batch, Direction, Family, Field, Matrix, Mixed, Noise, Reduction, Rounding, add_softplus_gains, zip};
 
 /// Units that are independent given their field, for each row of a batch.
 ///
@@ -33,10 +34,14 @@ pub struct Factorial<'a> {
 #[derive(Clone)]
 struct Affine<'a> {
     input: Cow<'a, Batch>,
-    weights: &'a Batch,
-    transposed: bool,
+    weights: &'a Matrix,
+    direction: Direction,
     bias: &'a Batch,
+    rounding: Option<Rounding>,
 }
+
+/// The standard deviation that rounding may give a probability. A shift of 0.002 is 5.7 of these.
+const PROBABILITY_ERROR: f32 = 0.00035;
 
 /// The gradient of each row's weighted log-probability with respect to a [`Factorial`]'s inputs.
 #[derive(Clone, Debug)]
@@ -67,15 +72,28 @@ impl<'a> Factorial<'a> {
         Self { units, rows, pending: None, field: field.into(), log_variance: None }
     }
 
-    /// The field `bias + input × weights`, or with `weights` transposed.
+    /// The field `bias + input × weights`.
     pub(crate) fn affine(
         units: &'a Units,
         input: Cow<'a, Batch>,
-        (weights, transposed): (&'a Batch, bool),
+        weights: &'a Matrix,
+        direction: Direction,
         bias: &'a Batch,
     ) -> Self {
-        let (rows, pending) = (input.rows(), Some(Affine { input, weights, transposed, bias }));
+        let rows = input.rows();
+        let pending = Some(Affine { input, weights, direction, bias, rounding: None });
         Self { units, rows, pending, field: OnceCell::new(), log_variance: None }
+    }
+
+    /// Allows 16-bit weights, where they move no probability by 0.002 and are quicker over `uses`
+    /// such products. It is for chains and gradients, never for a figure that is reported.
+    pub(crate) fn rough(mut self, uses: usize) -> Self {
+        // A probability's slope is at most ¼ in its own field, and in a softmax rival's too.
+        let slope = if self.units.has(Family::Softmax) { 0.25 * SQRT_2 } else { 0.25 };
+        if let Some(affine) = self.pending.as_mut().filter(|_| !self.units.has(Family::Gaussian)) {
+            affine.rounding = Some(Rounding { uses, tolerance: Some(PROBABILITY_ERROR / slope) });
+        }
+        self
     }
 
     /// Sets the log-variances: one row for all, or one row each. They must be 0 on discrete units.
@@ -154,14 +172,6 @@ impl<'a> Factorial<'a> {
         }
         let states = self.mixed(|mixed| mixed.sample(noise.key()));
         if self.units.has(Family::Gaussian) { states } else { states.packed() }
-    }
-
-    /// A draw of sigmoid units, by `narrow` if it is given and close enough to the full weights.
-    pub(crate) fn sample_rounded(&self, narrow: Option<&Narrow>, noise: &mut Noise) -> Batch {
-        match narrow {
-            Some(narrow) => self.lazy_field().rounded(narrow).sigmoid_sample(noise.key()),
-            None => self.sample(noise),
-        }
     }
 
     /// The means of the discrete units, and draws of the Gaussian ones: without their noise, a
@@ -282,6 +292,21 @@ impl<'a> Factorial<'a> {
         self.blend(base, beta).sample(noise)
     }
 
+    /// Adds how much each row's log-normaliser grows as β goes from one to the other of its `betas`,
+    /// in the [`blend`](Self::blend) with a `base` whose field is 0.
+    pub(crate) fn add_tempering_gain(
+        &self,
+        base: &Factorial,
+        betas: impl Fn(usize) -> [f32; 2] + Sync,
+        totals: &mut [f64],
+    ) {
+        if self.units.all(Family::Sigmoid) {
+            return add_softplus_gains(self.field(), &betas, totals);
+        }
+        self.blend(base, |row| betas(row)[0]).add_log_normaliser(-1.0, totals);
+        self.blend(base, |row| betas(row)[1]).add_log_normaliser(1.0, totals);
+    }
+
     /// 1 / variance, which is 1 on discrete units.
     pub(crate) fn precision(&self) -> Batch {
         self.log_variance()
@@ -296,11 +321,8 @@ impl<'a> Factorial<'a> {
     fn lazy_field(&self) -> Field<'_> {
         match (self.field.get(), &self.pending) {
             (Some(field), _) => Field::given(field, self.rows),
-            (None, Some(Affine { input, weights, transposed: false, bias })) => {
-                Field::product(input, weights).plus(bias)
-            }
-            (None, Some(Affine { input, weights, bias, .. })) => {
-                Field::transposed_product(input, weights).plus(bias)
+            (None, Some(Affine { input, weights, direction, bias, rounding })) => {
+                Field::of(weights.product(input, *direction, *rounding)).plus(bias)
             }
             (None, None) => unreachable!("every constructor gives a field or a product"),
         }

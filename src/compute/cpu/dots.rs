@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::simd::{LANES, Line, keep, splat};
+use super::simd::{LANES, Line, keep, native_lanes, splat};
 use super::tensor::Tensor;
 use super::tile::Tile;
 use super::transpose::transpose;
@@ -10,8 +10,8 @@ use super::transpose::transpose;
 /// The most rows for which this is the quickest way.
 pub const FEW_ROWS: usize = 16;
 
-/// Sets a tile to `origin` plus the dot products of its rows of `inputs` with rows of `weights`.
-pub fn dots(inputs: &Tensor, weights: &Tensor, tile: &Tile, origin: &[Line], sums: &mut [Line]) {
+/// Adds to a tile the dot products of its rows of `inputs` with rows of `weights`.
+pub fn dots(inputs: &Tensor, weights: &Tensor, tile: &Tile, sums: &mut [Line]) {
     let (rows, width) = (tile.rows.clone(), tile.vectors.len());
     vectorised!(simd => {
         let mut partial = [[Line::default(); LANES]; 4];
@@ -19,7 +19,7 @@ pub fn dots(inputs: &Tensor, weights: &Tensor, tile: &Tile, origin: &[Line], sum
             let mut row = rows.start;
             while row < rows.end {
                 // Each shape keeps at least 8 registers of sums busy.
-                let done = match if simd_is_widest(simd) { rows.end - row } else { 0 } {
+                let done = match if native_lanes(simd) == LANES { rows.end - row } else { 0 } {
                     0 => lane_sums::<_, 1, 4>(simd, (inputs, row), (weights, vector), &mut partial),
                     1 => lane_sums::<_, 1, 8>(simd, (inputs, row), (weights, vector), &mut partial),
                     2 | 3 => lane_sums::<_, 2, 4>(simd, (inputs, row), (weights, vector), &mut partial),
@@ -33,17 +33,13 @@ pub fn dots(inputs: &Tensor, weights: &Tensor, tile: &Tile, origin: &[Line], sum
                     lanes.iter().enumerate().for_each(|(i, line)| totals[i % 4] += line.load(simd));
                     let total = (totals[0] + totals[1]) + (totals[2] + totals[3]);
                     let total = keep(simd, weights.rows() - vector * LANES, total);
-                    sums[(row - rows.start) * width + column].store(origin[column].load(simd) + total);
+                    let sum = &mut sums[(row - rows.start) * width + column];
+                    sum.store(sum.load(simd) + total);
                     row += 1;
                 }
             }
         }
     });
-}
-
-#[inline(always)]
-fn simd_is_widest<S: Simd>(_: S) -> bool {
-    S::f32s::LEN == LANES
 }
 
 /// For `R` rows of inputs and one vector of outputs, `N` at a time: each dot product, still spread

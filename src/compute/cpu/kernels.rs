@@ -6,7 +6,8 @@ use fearless_simd::prelude::*;
 
 use super::bits::{Bits, WORD};
 use super::panel::{Adder, DEPTH, Panel, load_all};
-use super::simd::{Line, splat};
+use super::simd::{LANES, Line, splat};
+use super::tensor::Tensor;
 use super::tile::Tile;
 
 /// Which of a panel's inputs are on, in each row of a tile.
@@ -32,12 +33,20 @@ impl<'a> Masks<'a> {
 /// The values of a panel's inputs, in each row of a tile.
 #[derive(Clone, Copy)]
 pub struct Values<'a> {
-    pub values: &'a [f32],
-    pub stride: usize,
+    values: &'a [f32],
+    stride: usize,
+}
+
+impl<'a> Values<'a> {
+    /// For the panel whose inputs start at `first`.
+    pub fn of(tensor: &'a Tensor, first: usize, tile: &Tile) -> Self {
+        let stride = tensor.pitch() * LANES;
+        Self { values: &tensor.lines.cast()[tile.rows.start * stride + first..], stride }
+    }
 }
 
 /// Adds the weights of the inputs that are on, times their `values` if they are not all 1. Given an
-/// `origin`, full weights start each row's sums there.
+/// `origin`, each row's sums start there.
 #[inline(always)]
 pub fn add_active<S: Simd, const N: usize, const NARROW: bool>(
     simd: S,
@@ -51,7 +60,7 @@ pub fn add_active<S: Simd, const N: usize, const NARROW: bool>(
     assert!((depth - 1) * panel.pitch + lines <= panel.lines.len());
     for (row, (mask, sums)) in masks.each_row().zip(sums.chunks_mut(pitch)).enumerate() {
         let mut mask = mask & u64::MAX >> (DEPTH - depth);
-        if mask == 0 && !NARROW && origin.is_none() {
+        if mask == 0 && origin.is_none() {
             continue;
         }
         let mut totals = adder.begin(origin.unwrap_or(sums));
@@ -73,7 +82,7 @@ pub fn add_active<S: Simd, const N: usize, const NARROW: bool>(
                 }
             }
         }
-        adder.end(totals, sums);
+        adder.end(totals, origin, sums);
     }
 }
 

@@ -7,6 +7,9 @@ use fearless_simd::{i32x16, mask32x16, u32x16};
 
 use super::simd::{Vector, lane_numbers, splat};
 
+/// Adding this rounds to a whole number, and leaves it in the low bits.
+pub const ROUND: f32 = 12_582_912.0;
+
 /// Horner's rule, from the highest power down.
 #[inline(always)]
 fn polynomial<S: Simd, const N: usize>(x: Vector<S>, coefficients: [f32; N]) -> Vector<S> {
@@ -20,8 +23,6 @@ fn polynomial<S: Simd, const N: usize>(x: Vector<S>, coefficients: [f32; N]) -> 
 /// eˣ. It saturates at e^±60, which keeps later products clear of slow subnormal numbers.
 #[inline(always)]
 pub fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
-    // Adding this rounds to an integer and leaves it in the low bits.
-    const ROUND: f32 = 12_582_912.0;
     let x = x.max(-60.0).min(60.0);
     let rounded = x.mul_add(LOG2_E, ROUND);
     let fraction = x.mul_sub(LOG2_E, rounded - ROUND);

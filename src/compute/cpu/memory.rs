@@ -7,10 +7,12 @@ use std::ops::Range;
 
 use super::buffer::Buffer;
 use super::simd::LANES;
-use super::sum::{CHUNK, panels};
 use super::tensor::Tensor;
-use super::tile::{Tile, panel_vectors};
+use super::tile::{Tile, fixed_strips, strip_vectors};
 use crate::compute::batch::Batch;
+
+/// Rows that an optimiser gets at once. Tiles are cut between such chunks.
+pub const CHUNK: usize = LANES;
 
 /// An optimiser's numbers for one parameter, laid out so that a chunk's are contiguous.
 #[derive(Clone)]
@@ -34,13 +36,13 @@ impl Memory {
 
     /// Pairs each line with its row and vector in a matrix that stacks the moments.
     fn places(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let (rows, moments, panels) = (self.rows, self.moments, panels(self.width));
-        let vectors = self.width.div_ceil(LANES);
-        (0..panels).flat_map(move |panel| {
+        let Self { rows, width, moments, .. } = *self;
+        let strips = fixed_strips(width);
+        (0..strips).flat_map(move |strip| {
             let rows = (0..rows).step_by(CHUNK).flat_map(move |first| {
                 (0..moments).flat_map(move |m| m * rows + first..m * rows + rows.min(first + CHUNK))
             });
-            rows.flat_map(move |row| panel_vectors(vectors, panels, panel).map(move |v| (row, v)))
+            rows.flat_map(move |row| strip_vectors(width, strips, strip).map(move |v| (row, v)))
         })
     }
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::narrow::{Narrow, widen};
+use super::rounded::Rounded;
+use super::rounded::narrow::{START_ROW, STEPS_ROW, widen};
 use super::simd::{LANES, Line, Vector, splat};
 use super::tensor::Tensor;
 
@@ -18,8 +19,7 @@ pub enum Weights<'a> {
     Plain(&'a Tensor),
     /// A row for each output.
     Transposed(&'a Tensor),
-    /// Rounded to 16 bits, for inputs that are bits.
-    Narrow(&'a Narrow),
+    Rounded(&'a Rounded),
 }
 
 impl<'a> Weights<'a> {
@@ -28,20 +28,29 @@ impl<'a> Weights<'a> {
         match self {
             Self::Plain(tensor) => tensor.rows(),
             Self::Transposed(tensor) => tensor.width(),
-            Self::Narrow(narrow) => narrow.depth(),
+            Self::Rounded(rounded) => rounded.depth,
+        }
+    }
+
+    /// The number of outputs.
+    pub fn width(self) -> usize {
+        match self {
+            Self::Plain(tensor) => tensor.width(),
+            Self::Transposed(tensor) => tensor.rows(),
+            Self::Rounded(rounded) => rounded.width,
         }
     }
 
     /// Vectors of outputs in one line of a panel.
     pub fn span(self) -> usize {
-        if matches!(self, Self::Narrow(_)) { 2 } else { 1 }
+        if let Self::Rounded(rounded) = self { rounded.format.span() } else { 1 }
     }
 
     /// The weights of the inputs from `first` on: in place, or transposed into `scratch`.
     pub fn panel(self, first: usize, vectors: Range<usize>, scratch: &'a mut [Line]) -> Panel<'a> {
         let depth = DEPTH.min(self.depth() - first);
         let (lines, pitch) = match self {
-            Self::Narrow(narrow) => return narrow.panel(first, vectors.start),
+            Self::Rounded(rounded) => return rounded.panel(first, vectors.start),
             Self::Plain(tensor) => {
                 (&tensor.lines[first * tensor.pitch() + vectors.start..], tensor.pitch())
             }
@@ -56,7 +65,7 @@ impl<'a> Weights<'a> {
                 (&*scratch, pitch)
             }
         };
-        Panel { lines, pitch, depth, starts: &[], steps: &[] }
+        Panel { lines, pitch, depth }
     }
 }
 
@@ -66,26 +75,20 @@ pub struct Panel<'a> {
     pub lines: &'a [Line],
     pub pitch: usize,
     pub depth: usize,
-    /// For narrow weights, the line that each running total starts from.
-    pub starts: &'a [Line],
-    /// For narrow weights, what one step is worth in each vector of outputs.
-    pub steps: &'a [Line],
 }
 
 impl Panel<'_> {
     /// The same inputs, without the first `vectors` of outputs.
     #[inline(always)]
     pub fn skip<const NARROW: bool>(self, vectors: usize) -> Self {
-        if !NARROW {
-            return Self { lines: &self.lines[vectors..], ..self };
-        }
-        let lines = vectors / 2;
-        Self {
-            lines: &self.lines[lines..],
-            starts: &self.starts[lines..],
-            steps: &self.steps[vectors..],
-            ..self
-        }
+        Self { lines: &self.lines[if NARROW { vectors / 2 } else { vectors }..], ..self }
+    }
+
+    /// Lines 0 and `last` of one input's weights.
+    #[inline(always)]
+    pub fn ends<S: Simd>(&self, simd: S, input: usize, last: usize) -> [Vector<S>; 2] {
+        let lines = &self.lines[input * self.pitch..][..=last];
+        [lines[0].load(simd), lines[last].load(simd)]
     }
 
     /// The first `count` lines of one input's weights.
@@ -115,6 +118,8 @@ pub fn load_all<S: Simd, const N: usize>(simd: S, lines: &[Line]) -> [Vector<S>;
 #[derive(Clone, Copy)]
 pub struct Adder<S: Simd, const N: usize, const NARROW: bool> {
     starts: [Vector<S>; N],
+    /// The starts, widened.
+    zeros: [Vector<S>; N],
     steps: [Vector<S>; N],
 }
 
@@ -124,12 +129,17 @@ impl<S: Simd, const N: usize, const NARROW: bool> Adder<S, N, NARROW> {
 
     #[inline(always)]
     pub fn new(simd: S, panel: Panel) -> Self {
-        let (starts, steps) = if NARROW {
-            (&panel.starts[..Self::LINES], &panel.steps[..N])
-        } else {
-            Default::default()
-        };
-        Self { starts: load_all(simd, starts), steps: load_all(simd, steps) }
+        let unused = [splat(simd, 0.0); N];
+        let mut adder = Self { starts: unused, zeros: unused, steps: unused };
+        if NARROW {
+            adder.starts = panel.row(simd, START_ROW, Self::LINES);
+            for vector in 0..N {
+                let (line, half) = (vector / 2, vector % 2);
+                adder.zeros[vector] = widen(adder.starts[line], half);
+                adder.steps[vector] = panel.lines[(STEPS_ROW + half) * panel.pitch + line].load(simd);
+            }
+        }
+        adder
     }
 
     /// The running totals for a row whose sums so far are `sums`.
@@ -150,16 +160,17 @@ impl<S: Simd, const N: usize, const NARROW: bool> Adder<S, N, NARROW> {
         totals
     }
 
-    /// Writes the row's new sums.
+    /// Writes the row's new sums. Its sums so far are `origin`, or else `sums`.
     #[inline(always)]
-    pub fn end(&self, totals: [Vector<S>; N], sums: &mut [Line]) {
-        for (vector, sum) in sums[..N].iter_mut().enumerate() {
-            if NARROW {
-                let steps = widen(totals[vector / 2], vector % 2);
-                sum.store(steps.mul_add(self.steps[vector], sum.load(steps.simd)));
-            } else {
-                sum.store(totals[vector]);
+    pub fn end(&self, totals: [Vector<S>; N], origin: Option<&[Line]>, sums: &mut [Line]) {
+        let mut new = totals;
+        if NARROW {
+            new = load_all(totals[0].simd, &origin.unwrap_or(sums)[..N]);
+            for (vector, sum) in new.iter_mut().enumerate() {
+                let steps = widen(totals[vector / 2], vector % 2) - self.zeros[vector];
+                *sum = steps.mul_add(self.steps[vector], *sum);
             }
         }
+        sums[..N].iter_mut().zip(new).for_each(|(sum, new)| sum.store(new));
     }
 }

@@ -3,9 +3,11 @@
 //! With no decay or memory, a row of weights whose input was off in the whole batch does not
 //! change. This never visits it, which is most of the work for small batches and for sparse data.
 
-use super::elementwise::largest_magnitude;
+use super::reduce::largest_magnitude;
+use super::input::Input;
+use super::matrix::Matrix;
 use super::panel::Weights;
-use super::product::Input;
+use super::product::Product;
 use super::sum::Terms;
 use super::tensor::Tensor;
 use super::threads::parallel_rows;
@@ -18,7 +20,7 @@ const BAND: usize = 64;
 /// Adds `rate` × Σ left × right to `weights`, if each left factor is sparse bits from a batch that
 /// is small beside the weights, and no step can reach `limit`. Returns whether it did.
 pub fn add_sparse_steps(weights: &mut Tensor, terms: &Terms, rate: f32, limit: f32) -> bool {
-    let bounded = |(left, right): &(Batch, Batch)| {
+    let bounded = |(left, right): &(Batch, Matrix)| {
         left.is_bits()
             && 16 * left.width() <= left.rows()
             && rate * largest_magnitude(right) * (left.width() as f32) < limit
@@ -31,23 +33,24 @@ pub fn add_sparse_steps(weights: &mut Tensor, terms: &Terms, rate: f32, limit: f
         return false;
     }
     let steps = terms.each_ref().map(|term| term.as_ref().map(|(_, right)| right.scaled(|_| rate)));
+    let mut steps = steps.iter();
+    let products = inputs.map(|input| {
+        let steps = steps.next()?.as_ref()?;
+        Some(Product::new(input?, Weights::Plain(steps.tensor())))
+    });
     let (pitch, vectors) = (weights.pitch(), weights.vectors());
     let cycles =
-        inputs.iter().flatten().map(|input| input.cycles).sum::<usize>() * vectors / weights.rows();
+        products.iter().flatten().map(Product::cycles).sum::<usize>() * vectors / weights.rows();
     parallel_rows(&mut weights.lines, pitch, 2 * cycles, &|rows, lines| {
         for (first, lines) in rows.clone().step_by(BAND).zip(lines.chunks_mut(BAND * pitch)) {
             for start in (0..vectors).step_by(TILE_WIDTH) {
                 let tile = Tile {
                     rows: first..rows.end.min(first + BAND),
                     vectors: start..vectors.min(start + TILE_WIDTH),
+ strip: start / TILE_WIDTH, band: first / BAND,
                 };
-                for (input, steps) in inputs.iter().flatten().zip(steps.iter().flatten()) {
-                    input.accumulate(
-                        Weights::Plain(steps.tensor()),
-                        &tile,
-                        None,
-                        (&mut lines[start..], pitch),
-                    );
+                for product in products.iter().flatten() {
+                    product.accumulate(&tile, None, &mut lines[start..], pitch);
                 }
             }
         }

@@ -27,6 +27,12 @@ impl Line {
     }
 }
 
+/// The values in one register.
+#[inline(always)]
+pub fn native_lanes<S: Simd>(_: S) -> usize {
+    S::f32s::LEN
+}
+
 /// The vector that starts at `values[at]`.
 #[inline(always)]
 pub fn load<S: Simd>(simd: S, values: &[f32], at: usize) -> Vector<S> {

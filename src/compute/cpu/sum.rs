@@ -1,24 +1,17 @@
 //! Sums of outer products, kept as their factors.
 
-#![allow(unsafe_code)]
-
-use super::buffer::Buffer;
 use super::elementwise::zip;
-use super::panel::Weights;
-use super::product::Input;
-use super::simd::{LANES, Line};
-use super::tensor::Tensor;
-use super::threads::{Disjoint, parallel, share, threads_for};
-use super::tile::{TILE_WIDTH, Tile, TileOut, ZEROS, panel_vectors};
+use super::matrix::{Direction, Matrix, Rounding};
+use super::product::Product;
+use super::simd::Line;
+use super::tile::{TILE_ROWS, Tile, Tiling, ZEROS};
 use crate::compute::batch::Batch;
 
 /// Outer products that are kept as factors. More than this are multiplied out.
 const MOST_TERMS: usize = 2;
-/// Rows that an optimiser gets at once. Tiles are cut between such chunks.
-pub(super) const CHUNK: usize = 16;
 
-/// Pairs of factors. Each left one is already transposed, and each right one is dense.
-pub(super) type Terms = [Option<(Batch, Batch)>; MOST_TERMS];
+/// Pairs of factors. Each left one is already transposed.
+pub(super) type Terms = [Option<(Batch, Matrix)>; MOST_TERMS];
 
 /// A matrix held as a dense part plus Σ leftᵀ × right.
 #[derive(Clone)]
@@ -27,11 +20,12 @@ pub struct Sum {
     width: usize,
     dense: Option<Batch>,
     terms: Terms,
+    pub rounding: Option<Rounding>,
 }
 
 impl Sum {
     pub fn new(rows: usize, width: usize) -> Self {
-        Self { rows, width, dense: None, terms: Default::default() }
+        Self { rows, width, dense: None, terms: Default::default(), rounding: None }
     }
 
     pub fn shape(&self) -> (usize, usize) {
@@ -48,7 +42,8 @@ impl Sum {
     }
 
     pub fn clear(&mut self) {
-        *self = Self::new(self.rows, self.width);
+        self.dense = None;
+        self.terms = Default::default();
     }
 
     pub fn add(&mut self, matrix: Batch) {
@@ -66,79 +61,65 @@ impl Sum {
             self.expand();
         }
         let free = self.terms.iter_mut().find(|term| term.is_none()).expect("expanded above");
-        *free = Some((left.transposed(), right.unpacked()));
+        *free = Some((left.transposed(), right.into()));
     }
 
     /// Multiplies the factors out.
     pub fn expand(&mut self) -> &mut Batch {
         if self.terms[0].is_some() || self.dense.is_none() {
-            let mut out = Tensor::dirty(self.rows, self.width);
-            let (pitch, lines) = (out.pitch(), Disjoint::new(&mut out.lines));
-            self.tiles(&self.plan(), &|tile, _, sums| {
-                // SAFETY: tiles do not overlap, and each is visited once.
-                let mut out = unsafe { TileOut::new(&lines, pitch, tile) };
-                for (row, sums) in tile.each_row(sums) {
-                    out.row(row).copy_from_slice(sums);
-                }
-            });
+            let dense = self.plan().values();
             self.clear();
-            self.dense = Some(out.into());
+            self.dense = Some(dense);
         }
         self.dense.as_mut().expect("set above")
     }
 
-    pub(super) fn plan(&self) -> Plan<'_> {
-        let inputs =
-            self.terms.each_ref().map(|term| term.as_ref().map(|(left, _)| Input::new(left)));
-        let tall = inputs.iter().flatten().any(Input::is_tabled);
-        let bands = self.rows.div_ceil(if tall { 256 } else { 64 });
-        Plan { inputs, bands, panels: panels(self.width) }
+    /// Σ leftᵀ × right, computed as this sum would, but not added to it.
+    pub fn outer(&self, left: &Batch, right: Batch) -> Batch {
+        let mut outer = Self { rounding: self.rounding, ..Self::new(self.rows, self.width) };
+        outer.add_outer(left, right);
+        outer.plan().values()
     }
 
-    /// Gives `finish` each tile, its band and panel, and its values.
-    pub(super) fn tiles(&self, plan: &Plan, finish: &Finish) {
-        let vectors = self.width.div_ceil(LANES);
-        let cycles: usize = plan.inputs.iter().flatten().map(|input| input.cycles).sum();
-        let threads = threads_for((cycles + 4 * self.rows) * vectors);
-        parallel(plan.bands * plan.panels, threads, &|task| {
-            let (panel, band) = (task / plan.bands, task % plan.bands);
-            let chunks = share(self.rows.div_ceil(CHUNK), plan.bands, band);
-            let rows = chunks.start * CHUNK..self.rows.min(chunks.end * CHUNK);
-            let tile = Tile { rows, vectors: panel_vectors(vectors, plan.panels, panel) };
-            let mut sums = Buffer::dirty(256 * TILE_WIDTH);
-            let sums = &mut sums[..tile.rows.len() * tile.vectors.len()];
+    pub(super) fn plan(&self) -> Plan<'_> {
+        let products = self.terms.each_ref().map(|term| {
+            let (left, right) = term.as_ref()?;
+            Some(right.product(left, Direction::Forward, self.rounding))
+        });
+        let is_tabled = products.iter().flatten().any(|product| product.input.is_tabled());
+        let cycles = products.iter().flatten().map(Product::cycles).sum::<usize>() + 4 * self.rows;
+        let tiling = Tiling::fixed(self.rows, self.width, if is_tabled { TILE_ROWS } else { 64 }, cycles);
+        Plan { dense: self.dense.as_ref(), products, tiling }
+    }
+}
+
+/// A sum that is ready to be multiplied out.
+pub(super) struct Plan<'a> {
+    dense: Option<&'a Batch>,
+    products: [Option<Product<'a>>; MOST_TERMS],
+    pub tiling: Tiling,
+}
+
+impl Plan<'_> {
+    /// Gives `finish` one tile's values.
+    pub fn compute(&self, tile: &Tile, finish: impl FnOnce(&mut [Line])) {
+        tile.with_sums(|sums| {
             let mut origin = Some(ZEROS);
-            if let Some(dense) = &self.dense {
+            if let Some(dense) = self.dense {
                 tile.copy_from(dense, sums);
                 origin = None;
             }
-            for (input, (_, right)) in plan.inputs.iter().flatten().zip(self.terms.iter().flatten())
-            {
-                input.accumulate(
-                    Weights::Plain(right.tensor()),
-                    &tile,
-                    origin.take(),
-                    (sums, tile.vectors.len()),
-                );
+            for product in self.products.iter().flatten() {
+                product.accumulate(tile, origin.take(), sums, tile.vectors.len());
             }
             if let Some(origin) = origin {
                 tile.fill(origin, sums);
             }
-            finish(&tile, (band, panel), sums);
+            finish(sums);
         });
     }
-}
 
-type Finish<'a> = dyn Fn(&Tile, (usize, usize), &mut [Line]) + Sync + 'a;
-
-/// How a sum is cut into tiles. It never depends on the number of threads.
-pub(super) struct Plan<'a> {
-    inputs: [Option<Input<'a>>; MOST_TERMS],
-    pub bands: usize,
-    pub panels: usize,
-}
-
-pub(super) fn panels(width: usize) -> usize {
-    let vectors = width.div_ceil(LANES);
-    vectors.div_ceil(TILE_WIDTH).next_multiple_of(2).min(vectors.div_ceil(2))
+    fn values(&self) -> Batch {
+        self.tiling.build(&|tile, out| self.compute(tile, |sums| out.fill(tile, sums))).into()
+    }
 }

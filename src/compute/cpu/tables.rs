@@ -89,7 +89,7 @@ fn look_up<S: Simd, const N: usize, const NARROW: bool, const USED: usize>(
                 odd = adder.add(odd, entry(simd, tables, mask, group + 1, lines));
             }
         }
-        adder.end(adder.add(even, odd), sums);
+        adder.end(adder.add(even, odd), None, sums);
     }
 }
 

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use fearless_simd::mask32x16;
 use fearless_simd::prelude::*;
 
-use super::elementwise::column_sums;
-use super::memory::Memory;
+use super::reduce::column_sums;
+use super::memory::{CHUNK, Memory};
 use super::plain::add_sparse_steps;
 use super::simd::{LANES, Line, keep, splat};
-use super::sum::{CHUNK, Sum};
+use super::sum::Sum;
 use super::tensor::Tensor;
 use super::threads::Disjoint;
 use super::tile::{Tile, TileOut};
@@ -70,15 +70,15 @@ impl Update<'_> {
         // Each tile leaves its own part of the shifts, to be added up in a fixed order.
         let mut parts = sides
             .as_ref()
-            .map(|_| [Tensor::zeros(plan.panels, rows), Tensor::zeros(plan.bands, width)]);
+            .map(|_| [Tensor::zeros(plan.tiling.strips, rows), Tensor::zeros(plan.tiling.bands, width)]);
         let part_lines = parts
             .as_mut()
             .map(|parts| parts.each_mut().map(|p| (p.pitch(), Disjoint::new(&mut p.lines))));
         let finite = AtomicBool::new(true);
 
-        gradient.tiles(&plan, &|tile, (band, panel), sums| {
+        let apply = |tile: &Tile, sums: &mut [Line]| {
             // SAFETY: tiles do not overlap, and each is visited once.
-            let mut values = unsafe { TileOut::new(&values, pitch, tile) };
+            let mut values = unsafe { TileOut::new(&values, pitch, tile.rows.clone(), tile.vectors.clone()) };
             let offsets = sides.as_ref().map(|sides| Offsets {
                 row_offset: sides[0].row(0),
                 row_gradient: sides[1].row(0),
@@ -90,7 +90,7 @@ impl Update<'_> {
             {
                 let chunk = Tile {
                     rows: first..tile.rows.end.min(first + CHUNK),
-                    vectors: tile.vectors.clone(),
+                    ..tile.clone()
                 };
                 if adjusted {
                     self.adjust(&chunk, steps, values.reborrow(), offsets);
@@ -104,8 +104,8 @@ impl Update<'_> {
                 if let Some((offsets, [(row_pitch, by_row), (column_pitch, by_column)])) =
                     offsets.as_ref().zip(part_lines.as_ref())
                 {
-                    let (at, start) = (panel * row_pitch + first / CHUNK, band * column_pitch);
-                    // SAFETY: only this tile has these rows in this panel, and these vectors in this band.
+                    let (at, start) = (tile.strip * row_pitch + first / CHUNK, tile.band * column_pitch);
+                    // SAFETY: only this tile has these rows in this strip, and these vectors in this band.
                     let (by_row, by_column) = unsafe {
                         (
                             by_row.slice(at..at + 1),
@@ -115,7 +115,8 @@ impl Update<'_> {
                     offsets.shift(&chunk, steps, &mut by_row[0], by_column);
                 }
             }
-        });
+        };
+        plan.tiling.each(&|tile| plan.compute(tile, |sums| apply(tile, sums)));
         let shifts = parts.map(|parts| parts.map(|part| column_sums(&part.into(), None)));
         Outcome { finite: finite.into_inner(), shifts }
     }

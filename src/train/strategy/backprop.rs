@@ -54,7 +54,7 @@ impl Strategy<Mlp> for Backprop {
         let dropped = drop(&inputs, self.input_dropout);
         activities.push((inputs.into_owned(), dropped));
         for layer in &mlp.layers[..last] {
-            let activity = layer.recognize(passed_on(&activities[activities.len() - 1])).mean();
+            let activity = layer.recognize(passed_on(&activities[activities.len() - 1])).rough(1).mean();
             let dropped = drop(
                 &activity,
                 if layer.causes().has(Family::Gaussian) { 0.0 } else { self.hidden_dropout },
@@ -62,7 +62,7 @@ impl Strategy<Mlp> for Backprop {
             activities.push((activity, dropped));
         }
 
-        let output = mlp.layers[last].recognize(passed_on(&activities[last]));
+        let output = mlp.layers[last].recognize(passed_on(&activities[last])).rough(1);
         let mut score = output.score(&targets.states, targets.missing(), batch.weights);
         for index in (0..=last).rev() {
             let (layer, (activity, dropped)) = (&mlp.layers[index], &activities[index]);

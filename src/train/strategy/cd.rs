@@ -39,12 +39,13 @@ impl NegativePhase for Cd {
         let visible = if self.sample_visible {
             run_chains(top, data.hidden, self.sweeps, noise)
         } else {
-            let first = top.generate(data.hidden).mean_with_real_samples(noise);
+            let first = top.generate(data.hidden).rough(self.sweeps).mean_with_real_samples(noise);
             (1..self.sweeps).fold(first, |visible, _| {
-                top.generate(&top.recognize(&visible).sample(noise)).mean_with_real_samples(noise)
+                let hidden = top.recognize(&visible).sample(noise);
+                top.generate(&hidden).rough(self.sweeps).mean_with_real_samples(noise)
             })
         };
-        let hidden = &top.recognize(&visible).mean();
+        let hidden = &top.recognize(&visible).rough(2).mean();
         let phase =
             Phase { visible: &visible, hidden, averaged: Side::Hidden, weights: data.weights };
         top.add_energy_gradient(&phase, -1.0, gradients);

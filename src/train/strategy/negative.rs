@@ -88,7 +88,7 @@ pub(super) fn add_statistics(
     noise: &mut Noise,
     gradients: &mut [Gradient],
 ) -> Batch {
-    let (hidden, drawn) = top.recognize(visible).mean_and_sample(noise);
+    let (hidden, drawn) = top.recognize(visible).rough(2).mean_and_sample(noise);
     top.add_energy_gradient(
         &Phase { visible, hidden: &hidden, averaged: Side::Hidden, weights },
         sign,
@@ -104,7 +104,7 @@ pub(super) fn run_chains(
     sweeps: usize,
     noise: &mut Noise,
 ) -> Batch {
-    top.gibbs(&top.generate(hidden).sample(noise), sweeps - 1, noise)
+    top.gibbs(&top.generate(hidden).rough(sweeps).sample(noise), sweeps - 1, noise)
 }
 
 /// Settings for one RBM of a net that is `labelled` or not.

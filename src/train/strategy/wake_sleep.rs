@@ -139,8 +139,9 @@ pub(super) fn wake<'b, T: Top>(
     let (mut below, mut missing) =
         (net.ascend(&features, 0, &mut Pass::Samples(noise)), features.missing());
     for (level, link) in net.links.iter().enumerate() {
-        let above = link.recognizer.recognize(&below).sample(noise);
-        net.add_delta_rule(level, &above, &below, missing.take(), batch.weights, gradients);
+        let above = link.recognizer.recognize(&below).rough(2).sample(noise);
+        let score = link.generative.generate(&above).rough(2).score(&below, missing.take(), batch.weights);
+        link.generative.add_generative_gradient(&above, score, &mut gradients[Part::Generative(level)]);
         below = Cow::Owned(above);
     }
     Cow::Owned(net.join_label(below.into_owned(), label.as_ref(), &mut Pass::Samples(noise)))
@@ -156,13 +157,13 @@ pub(super) fn sleep<T: Top>(
 ) {
     let mut above = net.without_label(dream);
     for (level, link) in net.links.iter().enumerate().rev() {
-        let prediction = link.generative.generate(&above);
+        let prediction = link.generative.generate(&above).rough(2);
         // A recogniser that will be shown probabilities must dream of probabilities.
         let below = match level == 0 && batch.has_fractions(net.schema.units()) {
             true => prediction.mean_with_real_samples(noise),
             false => prediction.sample(noise),
         };
-        let score = link.recognizer.recognize(&below).score(&above, None, weights);
+        let score = link.recognizer.recognize(&below).rough(2).score(&above, None, weights);
         link.recognizer.add_recognition_gradient(
             &below,
             score,

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::elementwise::{RowReader, common_rows};
+use super::reader::{RowReader, common_rows};
 use super::simd::{LANES, Vector, keep, load, splat};
 use super::tensor::{Tensor, pitch};
 use super::threads::parallel_rows;

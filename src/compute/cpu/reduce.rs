@@ -1,0 +1,110 @@
+//! Sums over a batch's rows or columns.
+
+#![allow(unsafe_code)]
+
+use fearless_simd::prelude::*;
+
+use super::math::{exp, ln};
+use super::reader::Vectors;
+use super::simd::{LANES, Line, splat};
+use super::tensor::Tensor;
+use super::threads::{Disjoint, parallel_rows};
+use super::tile::{TILE_ROWS, Tile, Tiling};
+use crate::compute::batch::Batch;
+
+/// The weighted sum of a batch's rows, or their plain sum without `weights`.
+pub fn column_sums(batch: &Batch, weights: Option<&[f32]>) -> Batch {
+    const RUN: usize = 4;
+    let mut out = Tensor::zeros(1, batch.width());
+    let (vectors, cells, rows) = (out.vectors(), Vectors::of(batch), batch.rows());
+    parallel_rows(&mut out.lines[..vectors], 1, 8 * batch.rows(), &|vectors, out| {
+        vectorised!(simd => for (first, out) in vectors.clone().step_by(RUN).zip(out.chunks_mut(RUN)) {
+            // A short last run repeats its last vector, which keeps the loop's shape fixed.
+            let at: [usize; RUN] = std::array::from_fn(|i| (first + i).min(vectors.end - 1));
+            let mut totals = [splat(simd, 0.0); RUN];
+            for row in 0..rows {
+                let weight = weights.map_or(1.0, |weights| weights[row]);
+                for (total, vector) in totals.iter_mut().zip(at) {
+                    *total = cells.get(simd, row, vector).mul_add(weight, *total);
+                }
+            }
+            for (line, total) in out.iter_mut().zip(totals) {
+                Line::store(line, total);
+            }
+        });
+    });
+    out.into()
+}
+
+/// The greatest |value|, or infinity if any value is not finite.
+pub fn largest_magnitude(batch: &Batch) -> f32 {
+    let (cells, rows, vectors) = (Vectors::of(batch), batch.rows(), batch.width().div_ceil(LANES));
+    vectorised!(simd => {
+        // As integers, magnitudes keep their order, and NaN is above infinity.
+        let mut largest = splat(simd, 0.0).to_bits();
+        for row in 0..rows {
+            for vector in 0..vectors {
+                largest = largest.max(cells.get(simd, row, vector).abs().to_bits());
+            }
+        }
+        f32::from_bits(largest.reduce_max().min(f32::INFINITY.to_bits()))
+    })
+}
+
+/// The dot product of each row of `a` with the same row of `b`, as one row.
+pub fn row_dots(a: &Batch, b: &Batch) -> Batch {
+    let cells = [a, b].map(Vectors::of);
+    let parts = by_strip(a.rows(), a.width(), 2, &|tile, dots| {
+        vectorised!(simd => for (row, dot) in tile.rows.clone().zip(dots) {
+            let mut total = splat(simd, 0.0);
+            for vector in tile.vectors.clone() {
+                total = cells[0].get(simd, row, vector).mul_add(cells[1].get(simd, row, vector), total);
+            }
+            *dot = total.reduce_sum();
+        });
+    });
+    column_sums(&parts.into(), None)
+}
+
+/// Adds Σ softplus(to × f) − softplus(from × f) over each row of `fields` to its total, where
+/// `betas` gives the row's `[from, to]`. Neither may be negative.
+pub fn add_softplus_gains(fields: &Batch, betas: &(dyn Fn(usize) -> [f32; 2] + Sync), totals: &mut [f64]) {
+    let cells = Vectors::of(fields);
+    let parts = by_strip(totals.len(), fields.width(), 16, &|tile, gains| {
+        vectorised!(simd => for (row, gain) in tile.rows.clone().zip(gains) {
+            // softplus(βf) = β max(f, 0) + ln(1 + e^−β|f|). The padding's terms cancel.
+            let [from, to] = betas(row);
+            let mut positive = splat(simd, 0.0);
+            let mut products = [splat(simd, 1.0); 2];
+            for vector in tile.vectors.clone() {
+                let field = cells.get(simd, row, vector);
+                positive += field.max(0.0);
+                for (product, beta) in products.iter_mut().zip([from, to]) {
+                    *product = product.mul_add(exp(field.abs() * -beta), *product);
+                }
+            }
+            *gain = positive.mul_add(to - from, ln(products[1] / products[0])).reduce_sum();
+        });
+    });
+    for strip in 0..parts.rows() {
+        totals.iter_mut().zip(parts.row(strip)).for_each(|(total, &gain)| *total += f64::from(gain));
+    }
+}
+
+/// For each strip of columns, a number for each row. `fill` writes those of one tile.
+fn by_strip(
+    rows: usize,
+    width: usize,
+    cycles_per_vector: usize,
+    fill: &(dyn Fn(&Tile, &mut [f32]) + Sync),
+) -> Tensor {
+    let tiling = Tiling::fixed(rows, width, TILE_ROWS, rows * cycles_per_vector);
+    let mut parts = Tensor::zeros(tiling.strips, rows);
+    let (stride, shared) = (parts.pitch() * LANES, Disjoint::new(parts.lines.cast_mut()));
+    tiling.each(&|tile| {
+        let start = tile.strip * stride;
+        // SAFETY: only this tile has these rows in this strip.
+        fill(tile, unsafe { shared.slice(start + tile.rows.start..start + tile.rows.end) });
+    });
+    parts
+}

@@ -1,0 +1,134 @@
+//! 16-bit factors for dense products, so that one multiplication serves two inputs.
+//!
+//! Both sides are rounded, each to a length of just under 2¹⁵ steps in each panel. By the
+//! Cauchy–Schwarz inequality, no sum of their products can then overflow.
+
+use std::ops::Range;
+
+use fearless_simd::i32x16;
+use fearless_simd::prelude::*;
+
+use super::Rounded;
+use crate::compute::cpu::math::ROUND;
+use crate::compute::cpu::panel::{DEPTH, Panel, load_all};
+use crate::compute::cpu::simd::{LANES, Line, Vector, instruction_set, splat};
+use crate::compute::cpu::tile::TileOut;
+
+pub const STEPS_ROW: usize = DEPTH / 2;
+const LENGTH: f32 = 32_760.0;
+
+/// Portable code has no way to ask for a dot product of pairs.
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    fearless_simd::kernel!(
+        #[inline(always)]
+        pub fn sixteen(avx512: Avx512, totals: __m512i, a: __m512i, b: __m512i) -> __m512i {
+            _mm512_dpwssd_epi32(totals, a, b)
+        }
+    );
+
+    fearless_simd::kernel!(
+        #[inline(always)]
+        pub fn eight(avx2: Avx2, a: __m256i, b: __m256i) -> __m256i {
+            _mm256_madd_epi16(a, b)
+        }
+    );
+}
+
+/// Whether the processor multiplies pairs quickly.
+pub fn is_quick() -> bool {
+    cfg!(target_arch = "x86_64") && instruction_set().starts_with("avx")
+}
+
+/// The standard deviation that rounding gives the worst output of `inputs`ᵀ × `weights`.
+pub fn error(inputs: &Rounded, weights: &Rounded) -> f32 {
+    LENGTH * inputs.coarseness().largest * weights.coarseness().norm * (2.0f32 / 12.0).sqrt()
+}
+
+/// Rounds vectors 0 and `last` of `source` into the same lines of `out`, two inputs to a row.
+#[inline(always)]
+pub fn round<S: Simd>(simd: S, source: Panel, last: usize, mut out: TileOut) {
+    let pair = |pair: usize| (2 * pair, source.depth.min(2 * pair + 2) - 1);
+    // The floor keeps the sums clear of slow subnormal numbers.
+    let mut squares = [[splat(simd, 1e-30); 2]; 2];
+    for (first, second) in (0..source.depth.div_ceil(2)).map(pair) {
+        for (squares, input) in squares.iter_mut().zip([first, second]) {
+            for (square, values) in squares.iter_mut().zip(source.ends(simd, input, last)) {
+                *square = values.mul_add(values, *square);
+            }
+        }
+    }
+    let mut scales = squares[0];
+    for (end, vector) in [0, last].into_iter().enumerate() {
+        let step = (squares[0][end] + squares[1][end]).sqrt() / LENGTH;
+        scales[end] = splat(simd, 1.0) / step;
+        out.row(STEPS_ROW)[vector].store(step);
+    }
+    for (first, second) in (0..source.depth.div_ceil(2)).map(pair) {
+        let (low, high) = (source.ends(simd, first, last), source.ends(simd, second, last));
+        // An odd last input is paired with zero.
+        let kept = if second > first { u32::MAX } else { 0 };
+        for (end, vector) in [0, last].into_iter().enumerate() {
+            let low = low[end].mul_add(scales[end], ROUND).to_bits() & 0xffff;
+            let high = high[end].mul_add(scales[end], ROUND).to_bits() << 16;
+            out.row(first / 2)[vector].store(Vector::from_bits(low | high & kept));
+        }
+    }
+}
+
+/// Adds a panel of the product, for as many groups of `R` rows as fit in `rows`. The `inputs` have
+/// a lane for each row. Returns the first row that is left.
+#[inline(always)]
+pub fn add_paired<S: Simd, const R: usize, const N: usize>(
+    simd: S,
+    weights: Panel,
+    inputs: Panel,
+    rows: Range<usize>,
+    (sums, pitch): (&mut [Line], usize),
+) -> usize {
+    let (values, stride) = (bytemuck::cast_slice::<_, f32>(inputs.lines), inputs.pitch * LANES);
+    let end = rows.end - rows.len() % R;
+    for first in (rows.start..end).step_by(R) {
+        let mut totals = [[i32x16::splat(simd, 0); N]; R];
+        let pairs = weights.lines.chunks(weights.pitch).zip(values[first..].chunks(stride));
+        for (lines, values) in pairs.take(weights.depth.div_ceil(2)) {
+            let lines = load_all::<S, N>(simd, &lines[..N]);
+            for (totals, &value) in totals.iter_mut().zip(&values[..R]) {
+                for (total, line) in totals.iter_mut().zip(lines) {
+                    *total = add_dots(*total, line.bitcast(), i32x16::splat(simd, value.to_bits() as i32));
+                }
+            }
+        }
+        let steps = weights.row::<S, N>(simd, STEPS_ROW, N);
+        for (row, totals) in (first..).zip(totals) {
+            let row_step = values[STEPS_ROW * stride + row];
+            for ((sum, total), step) in sums[row * pitch..][..N].iter_mut().zip(totals).zip(steps) {
+                let total = total.to_float::<Vector<S>>() * step;
+                sum.store(total.mul_add(row_step, sum.load(simd)));
+            }
+        }
+    }
+    end
+}
+
+/// Adds the dot product of each lane's two pairs.
+#[inline(always)]
+fn add_dots<S: Simd>(totals: i32x16<S>, a: i32x16<S>, b: i32x16<S>) -> i32x16<S> {
+    let simd = totals.simd;
+    #[cfg(target_arch = "x86_64")]
+    {
+        if let Some(wide) = simd.level().as_avx512() {
+            let [totals, a, b] = [totals.to_array(), a.to_array(), b.to_array()];
+            let sum = x86::sixteen(wide, bytemuck::cast(totals), bytemuck::cast(a), bytemuck::cast(b));
+            return i32x16::load_array(simd, bytemuck::cast(sum));
+        }
+        if let Some(half) = simd.level().as_avx2() {
+            let [a, b]: [[std::arch::x86_64::__m256i; 2]; 2] = bytemuck::cast([a.to_array(), b.to_array()]);
+            let dots = [x86::eight(half, a[0], b[0]), x86::eight(half, a[1], b[1])];
+            return totals + i32x16::load_array(simd, bytemuck::cast(dots));
+        }
+    }
+    totals + ((a << 16) >> 16) * ((b << 16) >> 16) + (a >> 16) * (b >> 16)
+}
