@@ -36,9 +36,11 @@ struct Arguments {
 }
 
 fn main() -> Result<()> {
-    let (arguments, cluster) = (Arguments::parse(), Cluster::join()?);
+    let arguments = Arguments::parse();
+    let cluster = Cluster::join()?;
     let data = arguments.data.as_ref().map_or_else(|| Ok(datasets::digits()), Dataset::read)?;
-    let (data, mut rng) = (data.threshold(0.5), Xoshiro256PlusPlus::seed_from_u64(1));
+    let data = data.threshold(0.5);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     if arguments.time {
         return time(&data, arguments.hidden, &cluster, &mut rng);
     }

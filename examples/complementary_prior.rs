@@ -8,7 +8,8 @@ fn main() -> beliefnet::Result<()> {
     let mut rbm = Rbm::new(Units::sigmoid(3), Units::sigmoid(2))?;
     let weights = DMatrix::from_row_slice(2, 3, &[2.0, -1.5, 1.0, -1.0, 2.0, 1.5]);
     rbm.parameter_mut("weight")?.set(&weights)?;
-    let (rbm, row) = (BeliefNet::new(rbm), Dataset::from_slice(&[1, 0, 0], 3)?);
+    let rbm = BeliefNet::new(rbm);
+    let row = Dataset::from_slice(&[1, 0, 0], 3)?;
     let boltzmann = rbm.exact_gradient(&row)?[Part::Top][0].matrix();
     println!("{}\n", rbm.unrolled(2)?);
 

@@ -42,7 +42,7 @@ fn spread() -> Result<()> {
     };
     let (truth, mut net) = (gauge(3.0, 4.0)?, gauge(0.5, 1.0)?);
     let readings = truth.sample(5000, &mut rng)?;
-    let trainer = Trainer::new(beliefnet::train::DeltaRule::gibbs(1)).optimizer(Adam::new(0.03));
+    let trainer = Trainer::new(DeltaRule::gibbs(1)).optimizer(Adam::new(0.03));
     trainer.epochs(40).fit(&mut net, &readings, &mut rng)?;
 
     println!("\n          calm: mean    sd   storm: mean    sd");

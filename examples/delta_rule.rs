@@ -1,7 +1,6 @@
 //! A sigmoid belief net learns from samples of its true posterior, by the delta rule.
 
 use beliefnet::prelude::*;
-use beliefnet::train::DeltaRule;
 
 fn main() -> beliefnet::Result<()> {
     // Two independent causes, each of which lights three lamps.

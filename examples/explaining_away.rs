@@ -3,7 +3,8 @@
 mod house;
 
 fn main() -> beliefnet::Result<()> {
-    let (net, jump) = (house::net([0.5, 0.5])?, house::jumps(1)?);
+    let net = house::net([0.5, 0.5])?;
+    let jump = house::jumps(1)?;
     println!("{net}\n\np(house jumps) = {:.6e}\n", net.exact_log_likelihood(&jump)?.mean.exp());
 
     let posterior = net.posterior(&jump)?;

@@ -33,8 +33,10 @@ fn main() -> ExitCode {
 }
 
 fn fill(Arguments { model, input, draw, spreads, seed }: Arguments) -> cli::Outcome {
-    let (model, mut rng) = (AnyModel::load(model)?, Xoshiro256PlusPlus::seed_from_u64(seed));
-    let (net, data) = (model.net()?, input.read()?);
+    let model = AnyModel::load(model)?;
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let net = model.net()?;
+    let data = input.read()?;
     if draw {
         return cli::print_csv(&net.fill_by_sampling(&data, &mut rng)?);
     }

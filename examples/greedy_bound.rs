@@ -11,8 +11,8 @@ fn main() -> beliefnet::Result<()> {
 
     println!("{:28}{:>10}{:>16}", "", "bound", "log-likelihood");
     let show = |name: &str, net: &BeliefNet| -> beliefnet::Result<()> {
-        let (bound, exact) =
-            (net.exact_variational_bound(&data)?, net.exact_log_likelihood(&data)?);
+        let bound = net.exact_variational_bound(&data)?;
+        let exact = net.exact_log_likelihood(&data)?;
         println!("{name:28}{:10.4}{:16.4}", bound.mean, exact.mean);
         Ok(())
     };

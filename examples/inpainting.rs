@@ -14,7 +14,8 @@ fn main() -> beliefnet::Result<()> {
     let hidden = Dataset::from_rows(&cells)?;
     let painted = net.fill(&hidden, &mut rng)?.values;
 
-    let (guesses, rates) = (painted.to_rows(), train.to_rows().row_mean());
+    let guesses = painted.to_rows();
+    let rates = train.to_rows().row_mean();
     let accuracy = |guess: &dyn Fn(usize, usize) -> f64| {
         let cells = (0..test.len()).flat_map(|row| (32..64).map(move |pixel| (row, pixel)));
         let right = cells.filter(|&(row, pixel)| guess(row, pixel).round() == truth[(row, pixel)]);

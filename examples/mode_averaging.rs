@@ -32,7 +32,8 @@ fn main() -> beliefnet::Result<()> {
 
 fn show(name: &str, net: &BeliefNet<impl Top>) -> beliefnet::Result<()> {
     let jump = house::jumps(1)?;
-    let (q, divergence) = (net.encode(&jump, 1)?, net.recognition_divergence(&jump)?[0]);
+    let q = net.encode(&jump, 1)?;
+    let divergence = net.recognition_divergence(&jump)?[0];
     println!("{name:32} {:8.4}  {:13.4}  {divergence:17.6}", q.get(0, 0), q.get(0, 1));
     Ok(())
 }

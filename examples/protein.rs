@@ -22,7 +22,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
 
     // A copy on both sides of the split would flatter the model.
-    let (family, mut seen) = (Dataset::read(path)?, HashSet::new());
+    let family = Dataset::read(path)?;
+    let mut seen = HashSet::new();
     let letters = sequences(&family);
     let (train, test) = family
         .select((0..family.len()).filter(|&row| seen.insert(&letters[row])))?

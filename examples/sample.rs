@@ -31,7 +31,8 @@ fn main() -> ExitCode {
 }
 
 fn sample(Arguments { model, rows, class, seed }: Arguments) -> cli::Outcome {
-    let (model, mut rng) = (AnyModel::load(model)?, Xoshiro256PlusPlus::seed_from_u64(seed));
+    let model = AnyModel::load(model)?;
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let sampler = class.into_iter().fold(Sampler::new(), Sampler::class);
     cli::print_csv(&sampler.sample(model.net()?, rows, &mut rng)?)
 }

@@ -28,7 +28,8 @@ fn main() -> ExitCode {
 }
 
 fn score(Arguments { model, input, seed }: Arguments) -> cli::Outcome {
-    let (model, mut rng) = (AnyModel::load(model)?, Xoshiro256PlusPlus::seed_from_u64(seed));
+    let model = AnyModel::load(model)?;
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let scores = model.net()?.log_likelihood(&input.read()?, &mut rng)?;
     let mut out = BufWriter::new(std::io::stdout().lock());
     scores.rows.iter().try_for_each(|score| writeln!(out, "{score:.6}"))?;

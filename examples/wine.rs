@@ -18,7 +18,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         std::env::var("BELIEFNET_DATA").map_err(|_| "set BELIEFNET_DATA: see benches/README.md")?;
     let wine = Dataset::read(format!("{folder}/wine/wine.csv"))?.without(13)?;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
-    let (mut density, mut squares, mut hidden) = (0.0, [0.0; 2], 0.0);
+    let mut density = 0.0;
+    let mut squares = [0.0; 2];
+    let mut hidden = 0.0;
 
     for _ in 0..REPEATS {
         let mut order: Vec<usize> = (0..wine.len()).collect();
@@ -55,7 +57,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
 /// Fills each gap with the mean of the known rows that are nearest in the observed columns.
 fn nearest_neighbours(known: &DMatrix<f64>, gappy: &DMatrix<f64>) -> DMatrix<f64> {
-    let (variances, mut filled) = (known.row_variance(), gappy.clone());
+    let variances = known.row_variance();
+    let mut filled = gappy.clone();
     for mut row in filled.row_iter_mut() {
         let distance = |&other: &usize| -> f64 {
             let squares = (known.row(other) - &row).map(|gap| gap * gap).component_div(&variances);

@@ -1,5 +1,7 @@
 //! The crate's one error type.
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 /// The result of anything in this crate that can fail.
@@ -106,7 +108,7 @@ pub enum Error {
 // `main` and `unwrap` print errors with `Debug`, and users should see the message there too.
 impl std::fmt::Debug for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        std::fmt::Display::fmt(self, f)
+        Display::fmt(self, f)
     }
 }
 
@@ -126,7 +128,7 @@ impl Error {
     /// Refuses a setting unless `valid`. `rule` completes "must be ...".
     pub(crate) fn check_setting(
         name: &'static str,
-        value: impl std::fmt::Display,
+        value: impl Display,
         valid: bool,
         rule: &str,
     ) -> Result<()> {
@@ -134,6 +136,26 @@ impl Error {
             return Ok(());
         }
         Err(Self::Setting { name, cause: format!("must be {rule}, but is {value}") })
+    }
+
+    /// Refuses a setting outside `range`.
+    pub(crate) fn check_range<T>(
+        name: &'static str,
+        value: T,
+        range: RangeInclusive<T>,
+    ) -> Result<()>
+    where
+        T: PartialOrd + Display,
+    {
+        if range.contains(&value) {
+            return Ok(());
+        }
+        Self::check_setting(
+            name,
+            value,
+            false,
+            &format!("from {} to {}", range.start(), range.end()),
+        )
     }
 
     /// Refuses a count of zero.

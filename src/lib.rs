@@ -72,8 +72,8 @@ pub mod prelude {
     #[cfg(feature = "progress")]
     pub use crate::train::ProgressBar;
     pub use crate::train::{
-        Adam, Automatic, Backprop, Cd, EarlyStopping, Exact, Greedy, Pcd, ReweightedWakeSleep,
-        Schedule, Sgd, Tempering, Trainer, UpDown, WakeSleep,
+        Adam, Automatic, Backprop, Cd, DeltaRule, EarlyStopping, Exact, Greedy, Pcd,
+        ReweightedWakeSleep, Schedule, Sgd, Tempering, Trainer, UpDown, WakeSleep,
     };
     #[cfg(feature = "files")]
     pub use crate::{AnyModel, Load};

@@ -1,5 +1,7 @@
 //! Exact sums over the smaller side of an undirected layer.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -13,6 +15,8 @@ use crate::units::Units;
 const CHEAP: f64 = 4e9;
 /// Unit evaluations that take about an hour: the most that is done on request.
 const FEASIBLE: f64 = 2e13;
+/// The most states whose weights are kept, so that a gradient and draws share one pass.
+const MOST_KEPT_STATES: u64 = 1 << 20;
 
 /// Whether `rows` evaluations of `width` units are cheap. Narrow rows cost as much as 200 units.
 pub(crate) fn is_cheap(rows: f64, width: usize) -> bool {
@@ -41,17 +45,27 @@ pub(crate) struct Enumeration<'a> {
     top: &'a dyn UndirectedLayer,
     side: Side,
     count: u64,
+    /// The log-weight of every state, if there are few enough.
+    kept: OnceCell<Vec<f64>>,
+    /// The log of each chunk's total weight.
+    totals: OnceCell<Vec<f64>>,
 }
 
 impl<'a> Enumeration<'a> {
     /// Lists whichever side has fewer states.
     pub fn new(top: &'a dyn UndirectedLayer) -> Result<Self> {
         let sides = [(Side::Hidden, top.causes()), (Side::Visible, top.children())];
-        let listed = sides
-            .into_iter()
-            .filter_map(|(side, units)| Some(Self { top, side, count: units.state_count()? }));
-        let smaller = listed.min_by_key(|listed| listed.count);
-        smaller
+        let counted =
+            sides.into_iter().filter_map(|(side, units)| Some((side, units.state_count()?)));
+        counted
+            .min_by_key(|&(_, count)| count)
+            .map(|(side, count)| Self {
+                top,
+                side,
+                count,
+                kept: OnceCell::new(),
+                totals: OnceCell::new(),
+            })
             .filter(|listed| listed.cost() <= FEASIBLE)
             .ok_or_else(|| Self::refusal(top.children(), top.causes()))
     }
@@ -78,17 +92,19 @@ impl<'a> Enumeration<'a> {
     }
 
     fn cost(&self) -> f64 {
-        cost(self.count as f64, self.sides().1.width())
+        cost(self.count as f64, self.summed().width())
     }
 
-    /// The listed units, and the summed ones.
-    fn sides(&self) -> (&'a Units, &'a Units) {
-        let (visible, hidden) = (self.top.children(), self.top.causes());
-        if self.side == Side::Visible { (visible, hidden) } else { (hidden, visible) }
+    fn listed(&self) -> &'a Units {
+        if self.side == Side::Visible { self.top.children() } else { self.top.causes() }
+    }
+
+    fn summed(&self) -> &'a Units {
+        if self.side == Side::Visible { self.top.causes() } else { self.top.children() }
     }
 
     fn chunks(&self) -> impl Iterator<Item = Range<u64>> + use<> {
-        state_chunks(self.count, self.sides().1.width())
+        state_chunks(self.count, self.summed().width())
     }
 
     /// The unnormalised log-probability of states of `side`.
@@ -102,23 +118,31 @@ impl<'a> Enumeration<'a> {
         totals
     }
 
-    fn weigh(&self, numbers: &Range<u64>) -> (Batch, Vec<f64>) {
-        let states = self.sides().0.state_range(numbers);
-        let log_weights = Self::log_weights(self.top, self.side, &states);
-        (states, log_weights)
+    /// The log-weights of one chunk of states.
+    fn weigh(&self, numbers: &Range<u64>) -> Cow<'_, [f64]> {
+        let afresh = |numbers: &Range<u64>| {
+            Self::log_weights(self.top, self.side, &self.listed().state_range(numbers))
+        };
+        if self.count > MOST_KEPT_STATES {
+            return afresh(numbers).into();
+        }
+        let kept =
+            self.kept.get_or_init(|| self.chunks().flat_map(|chunk| afresh(&chunk)).collect());
+        kept[numbers.start as usize..numbers.end as usize].into()
     }
 
-    fn chunk_totals(&self) -> Vec<f64> {
-        self.chunks().map(|numbers| log_sum_exp(&self.weigh(&numbers).1)).collect()
+    fn chunk_totals(&self) -> &[f64] {
+        let total = |numbers| log_sum_exp(&self.weigh(&numbers));
+        self.totals.get_or_init(|| self.chunks().map(total).collect())
     }
 
     pub fn log_z(&self) -> f64 {
-        log_sum_exp(&self.chunk_totals())
+        log_sum_exp(self.chunk_totals())
     }
 
     /// Independent draws of the visible states: first a chunk for each, then a state within it.
     pub fn sample(&self, rows: usize, noise: &mut Noise) -> Batch {
-        let mut shares = self.chunk_totals();
+        let mut shares = self.chunk_totals().to_vec();
         normalise(&mut shares);
         let mut wanted: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for (row, chunk) in choose(&shares, rows, noise).into_iter().enumerate() {
@@ -127,26 +151,23 @@ impl<'a> Enumeration<'a> {
         let mut chosen = vec![0; rows];
         for (chunk, numbers) in self.chunks().enumerate() {
             let Some(rows) = wanted.get(&chunk) else { continue };
-            let mut shares = self.weigh(&numbers).1;
+            let mut shares = self.weigh(&numbers).into_owned();
             normalise(&mut shares);
             for (&row, index) in rows.iter().zip(choose(&shares, rows.len(), noise)) {
                 chosen[row] = numbers.start + index as u64;
             }
         }
-        let states = self.sides().0.states(rows, |row| chosen[row]);
+        let states = self.listed().states(rows, |row| chosen[row]);
         if self.side == Side::Visible { states } else { self.top.generate(&states).sample(noise) }
     }
 
-    /// Adds `factor` × ∂ log Z/∂θ.
-    pub fn add_gradient(&self, factor: f32, gradients: &mut [Gradient]) {
-        // With one chunk, its own weights give log Z.
-        let log_z = self.chunks().nth(1).map(|_| self.log_z());
+    /// Adds `factor` × ∂ log Z/∂θ, given the exact `log_z`.
+    pub fn add_gradient(&self, log_z: f64, factor: f32, gradients: &mut [Gradient]) {
+        // The floor keeps the products clear of slow subnormal numbers.
+        let share = |log_weight: &f64| (log_weight - log_z).max(-45.0).exp() as f32;
         for numbers in self.chunks() {
-            let (states, log_weights) = self.weigh(&numbers);
-            let log_z = log_z.unwrap_or_else(|| log_sum_exp(&log_weights));
-            // The floor keeps the products clear of slow subnormal numbers.
-            let share = |log_weight: &f64| (log_weight - log_z).max(-45.0).exp() as f32;
-            let weights = &log_weights.iter().map(share).collect::<Vec<_>>();
+            let states = self.listed().state_range(&numbers);
+            let weights = &self.weigh(&numbers).iter().map(share).collect::<Vec<_>>();
             let (visible, hidden, averaged) = match self.side {
                 Side::Visible => (&states, &self.top.recognize(&states).mean(), Side::Hidden),
                 Side::Hidden => (&self.top.generate(&states).mean(), &states, Side::Visible),

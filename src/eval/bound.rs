@@ -1,7 +1,7 @@
 //! The variational bound and its gap, by enumeration.
 
 use super::likelihood::{LogLikelihood, Method, RowScore};
-use crate::chain::Enumeration;
+
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::layer::Top;
@@ -15,9 +15,8 @@ impl<T: Top + ?Sized> BeliefNet<T> {
             return self.exact_log_likelihood(data);
         }
         let rows = self.bind_for_scoring(data)?;
-        let states = Listing::new(self)?.joint_states()?;
+        let states = Listing::new(self)?.joint_states_for(rows.len())?;
         let count = states[0].rows();
-        Enumeration::check_feasible(4.0 * count as f64 * rows.len() as f64, self.widest())?;
         let log_z = self.undirected().map(|_| self.exact_log_z()).transpose()?;
 
         let bound = |row: usize| {
@@ -46,13 +45,8 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     /// KL(q(h | v) ‖ p(h | v)) for each row, exactly: how far the recognisers are from the true
     /// posterior, which is how far the bound falls short of the log-likelihood.
     pub fn recognition_divergence(&self, data: &Dataset) -> Result<Vec<f64>> {
-        let (bound, exact) =
-            (self.exact_variational_bound(data)?, self.exact_log_likelihood(data)?);
-        Ok(exact
-            .rows
-            .iter()
-            .zip(bound.rows)
-            .map(|(exact, bound)| (exact - bound).max(0.0))
-            .collect())
+        let bound = self.exact_variational_bound(data)?.rows;
+        let exact = self.exact_log_likelihood(data)?.rows;
+        Ok(exact.iter().zip(bound).map(|(exact, bound)| (exact - bound).max(0.0)).collect())
     }
 }

@@ -25,16 +25,13 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         samples: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<LogLikelihood> {
-        let rows = self.bind_for_sampling(data, samples)?;
-        let noise = &mut rows.cluster().own(Noise::new(rng));
-        let log_z = self.needed_log_z(rows.cluster(), noise)?;
-        let scores = self.sampled_scores(&rows, samples, false, noise, |log_weights| {
-            let count = log_weights.len() as f64;
-            let mean = log_weights.iter().sum::<f64>() / count;
-            let squares: f64 = log_weights.iter().map(|weight| (weight - mean).powi(2)).sum();
-            RowScore { variance: squares / (count - 1.0) / count, ..mean.into() }
-        });
-        Ok(LogLikelihood::new(&rows, &scores, Method::VariationalBound, log_z))
+        self.check_sampling(samples)?;
+        self.estimate(data, rng, |rows, _, noise| {
+            (
+                self.sampled_scores(rows, samples, false, noise, mean_log_weight),
+                Method::VariationalBound,
+            )
+        })
     }
 
     /// The log of the mean importance weight p(v, h) / q(h | v), over `samples` draws for each row.
@@ -44,30 +41,20 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         samples: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<LogLikelihood> {
-        let rows = self.bind_for_sampling(data, samples)?;
-        let noise = &mut rows.cluster().own(Noise::new(rng));
-        let log_z = self.needed_log_z(rows.cluster(), noise)?;
-        Ok(LogLikelihood::new(
-            &rows,
-            &self.importance_scores(&rows, samples, noise),
-            Method::ImportanceSampled,
-            log_z,
-        ))
+        self.check_sampling(samples)?;
+        self.estimate(data, rng, |rows, _, noise| {
+            (self.importance_scores(rows, samples, noise), Method::ImportanceSampled)
+        })
     }
 
-    fn bind_for_sampling(&self, data: &Dataset, samples: usize) -> Result<Rows> {
-        Error::check_setting(
-            "samples",
-            samples,
-            (2..=1 << 26).contains(&samples),
-            "from 2 to 2^26",
-        )?;
+    fn check_sampling(&self, samples: usize) -> Result<()> {
+        Error::check_range("samples", samples, 2..=1 << 26)?;
         if self.links.is_empty() {
             return Err(Error::Unsupported(
                 "the net has no recogniser to sample from: use `log_likelihood`".into(),
             ));
         }
-        self.bind_for_scoring(data)
+        Ok(())
     }
 
     pub(super) fn importance_scores(
@@ -93,10 +80,9 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     ) -> Vec<RowScore> {
         let mut scores = Vec::with_capacity(rows.len());
         for chunk in row_chunks(rows.len(), samples * self.widest(), CACHED_CELLS) {
+            let visible = rows.range(chunk);
             // A row with too many samples for one chunk is alone, and takes several.
-            let (visible, rounds) =
-                (rows.range(chunk), row_chunks(samples, self.widest(), CACHED_CELLS));
-            let log_weights: Vec<f64> = rounds
+            let log_weights: Vec<f64> = row_chunks(samples, self.widest(), CACHED_CELLS)
                 .flat_map(|round| self.log_weights(&visible, round.len(), defend, noise))
                 .collect();
             scores.extend(log_weights.chunks(samples).map(&summarise));
@@ -113,10 +99,8 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         noise: &mut Noise,
     ) -> Vec<f64> {
         let features = visible.split(self.label_width()).0;
-        let (filled, count) = (
-            self.ascend(&features, 0, &mut Pass::Samples(noise)),
-            visible.states.rows() * particles,
-        );
+        let filled = self.ascend(&features, 0, &mut Pass::Samples(noise));
+        let count = visible.states.rows() * particles;
         let defended = if defend { particles / DEFENSIVE } else { 0 };
         let mut log_even = vec![0.0; count];
         let ascent = self.ascent(&filled, particles, |_, proposal| {
@@ -139,10 +123,18 @@ impl<T: Top + ?Sized> BeliefNet<T> {
                 *weight = -log_sum_exp(&[(1.0 - share).ln() - *weight, share.ln() + even]);
             }
         }
-        let repeated = visible.gather(count, |row| row / particles);
+        let repeated = visible.repeat_each(particles);
         let (features, label) = repeated.split(self.label_width());
         ascent.add_log_generative(&features, &mut log_weights);
         self.add_top_log_weight(ascent.summit(), label.as_ref(), &mut log_weights);
         log_weights
     }
+}
+
+/// The mean of one row's log-weights, with its variance.
+fn mean_log_weight(log_weights: &[f64]) -> RowScore {
+    let count = log_weights.len() as f64;
+    let mean = log_weights.iter().sum::<f64>() / count;
+    let squares: f64 = log_weights.iter().map(|weight| (weight - mean).powi(2)).sum();
+    RowScore { variance: squares / (count - 1.0) / count, ..mean.into() }
 }

@@ -7,7 +7,7 @@ use crate::chain::{MeanWeight, is_cheap};
 use crate::compute::Noise;
 use crate::data::{Dataset, Rows};
 use crate::error::Result;
-use crate::layer::Top;
+use crate::layer::{Top, UndirectedLayer};
 use crate::net::{BeliefNet, CACHED_CELLS, Listing, row_chunks};
 
 /// How a [`LogLikelihood`] was found.
@@ -75,6 +75,8 @@ impl From<MeanWeight> for RowScore {
 }
 
 impl LogLikelihood {
+    /// The effective samples in a row below which its error cannot be believed.
+    const LEAST_SAMPLES: f64 = 10.0;
     /// Rounding in `f32` fields, which an interval must allow for.
     const ROUNDING: f64 = 1e-5;
 
@@ -88,31 +90,23 @@ impl LogLikelihood {
             score.value + data.log_offset(row) - log_z.map_or(0.0, |z| z.value)
         };
         let rows: Vec<f64> = scores.iter().enumerate().map(value).collect();
-        let [weight, total, bias, variance, sampled, effective] =
-            data.sum_over_rows(|row, weight| {
-                let RowScore { variance, bias, effective_samples, .. } = scores[row];
-                let sampled = f64::from(effective_samples.is_some());
-                [
-                    weight,
-                    weight * rows[row],
-                    weight * bias,
-                    weight * weight * variance,
-                    sampled,
-                    effective_samples.unwrap_or(0.0),
-                ]
-            });
+        let [weight, total] = data.sum_over_rows(|row, weight| [weight, weight * rows[row]]);
         let mean = total / weight;
-        let [squares] = data.sum_over_rows(|row, weight| [(weight * (rows[row] - mean)).powi(2)]);
-        let error = (variance.sqrt().hypot(bias) / weight).hypot(log_z.map_or(0.0, |z| z.error));
-        let effective_samples = (sampled > 0.0).then(|| effective / sampled);
+        let [squares, bias, variance] = data.sum_over_rows(|row, weight| {
+            let RowScore { variance, bias, .. } = scores[row];
+            [(weight * (rows[row] - mean)).powi(2), weight * bias, weight * weight * variance]
+        });
+        let [sampled, effective] = data.sum_over_rows(|row, _| {
+            scores[row].effective_samples.map_or([0.0; 2], |count| [1.0, count])
+        });
         Self {
             rows,
             mean,
-            error,
+            error: (variance.sqrt().hypot(bias) / weight).hypot(log_z.map_or(0.0, |z| z.error)),
             row_error: squares.sqrt() / weight,
             method,
             log_z,
-            effective_samples,
+            effective_samples: (sampled > 0.0).then(|| effective / sampled),
         }
     }
 
@@ -126,7 +120,7 @@ impl LogLikelihood {
     /// 10 effective samples a row.
     pub fn is_reliable(&self) -> bool {
         self.log_z.is_none_or(|log_z| log_z.is_reliable())
-            && self.effective_samples.is_none_or(|count| count >= 10.0)
+            && self.effective_samples.is_none_or(|count| count >= Self::LEAST_SAMPLES)
     }
 }
 
@@ -145,7 +139,7 @@ impl std::fmt::Display for LogLikelihood {
         };
         write!(f, " nats a row ({method}")?;
         match self.effective_samples {
-            Some(count) if count < 10.0 => {
+            Some(count) if count < Self::LEAST_SAMPLES => {
                 write!(f, "; only {count:.1} effective samples, so probably too low")?
             }
             Some(count) => write!(f, "; {count:.0} effective samples")?,
@@ -180,37 +174,57 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         data: &Dataset,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<LogLikelihood> {
+        self.estimate(data, rng, |rows, log_z, noise| {
+            let hard = self.rows_without_closed_form(rows);
+            let listing = Listing::new(self)
+                .ok()
+                .filter(|listing| is_cheap(listing.evaluations(hard.len()) / 4.0, self.widest()));
+            if hard.is_empty() || listing.is_some() {
+                let annealed = log_z.is_some_and(|log_z| log_z.annealing.is_some());
+                let method = if annealed { Method::Annealed } else { Method::Exact };
+                (self.exact_scores(rows, &hard, listing.as_ref()), method)
+            } else if let Some(top) = self.lone() {
+                (self.annealed_scores(top, rows, &hard, noise), Method::Annealed)
+            } else {
+                let samples = 50 * self.affordable(rows.len(), 10..=100);
+                (self.importance_scores(rows, samples, noise), Method::ImportanceSampled)
+            }
+        })
+    }
+
+    /// Checks `data`, finds any log Z, and sums up what `score` makes of the rows.
+    pub(super) fn estimate(
+        &self,
+        data: &Dataset,
+        rng: &mut (impl Rng + ?Sized),
+        score: impl FnOnce(&Rows, Option<LogZ>, &mut Noise) -> (Vec<RowScore>, Method),
+    ) -> Result<LogLikelihood> {
         let rows = self.bind_for_scoring(data)?;
         let noise = &mut rows.cluster().own(Noise::new(rng));
-        let (log_z, hard) =
-            (self.needed_log_z(rows.cluster(), noise)?, self.rows_without_closed_form(&rows));
-        let listing = Listing::new(self).ok().filter(|listing| {
-            let (evaluations, width) = listing.work(hard.len());
-            is_cheap(evaluations / 4.0, width)
-        });
-        let (scores, method) = if hard.is_empty() || listing.is_some() {
-            let exact = log_z.is_none_or(|log_z| log_z.annealing.is_none());
-            (
-                self.exact_scores(&rows, &hard, listing.as_ref()),
-                if exact { Method::Exact } else { Method::Annealed },
-            )
-        } else if let Some(top) = self.lone() {
-            let (mut scores, runs) =
-                (self.closed_form_scores(&rows), self.affordable(hard.len(), 32..=512));
-            for chunk in row_chunks(hard.len(), runs * self.widest(), CACHED_CELLS) {
-                let visible =
-                    rows.batch(&hard[chunk.clone()]).gather(chunk.len() * runs, |row| row / runs);
-                let log_weights = self.anneal_clamped(top, &visible, noise).1;
-                for (&row, log_weights) in hard[chunk].iter().zip(log_weights.chunks(runs)) {
-                    scores[row] = MeanWeight::of(log_weights).into();
-                }
-            }
-            (scores, Method::Annealed)
-        } else {
-            let samples = 50 * self.affordable(rows.len(), 10..=100);
-            (self.importance_scores(&rows, samples, noise), Method::ImportanceSampled)
-        };
+        let log_z = self.needed_log_z(rows.cluster(), noise)?;
+        let (scores, method) = score(&rows, log_z, noise);
         Ok(LogLikelihood::new(&rows, &scores, method, log_z))
+    }
+
+    /// A lone RBM's scores, with the missing cells of the `hard` rows summed out by annealing.
+    fn annealed_scores(
+        &self,
+        top: &dyn UndirectedLayer,
+        rows: &Rows,
+        hard: &[usize],
+        noise: &mut Noise,
+    ) -> Vec<RowScore> {
+        let mut scores = self.closed_form_scores(rows);
+        let runs = self.affordable(hard.len(), 32..=512);
+        for chunk in row_chunks(hard.len(), runs * self.widest(), CACHED_CELLS) {
+            let chunk = &hard[chunk];
+            let visible = rows.batch(chunk).repeat_each(runs);
+            let (_, log_weights) = self.anneal_clamped(top, &visible, noise);
+            for (&row, log_weights) in chunk.iter().zip(log_weights.chunks(runs)) {
+                scores[row] = MeanWeight::of(log_weights).into();
+            }
+        }
+        scores
     }
 
     pub(super) fn bind_for_scoring(&self, data: &Dataset) -> Result<Rows> {

@@ -6,7 +6,7 @@ use super::{Ais, LogZ};
 use crate::chain::Enumeration;
 use crate::cluster::Cluster;
 use crate::compute::Noise;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::layer::{Top, UndirectedLayer};
 use crate::net::BeliefNet;
 
@@ -70,8 +70,6 @@ impl<T: Top + ?Sized> BeliefNet<T> {
 
     fn normalised_top(&self) -> Result<&dyn UndirectedLayer> {
         self.check()?;
-        self.undirected().ok_or_else(|| {
-            Error::Unsupported("only a net with an undirected top has a log Z".into())
-        })
+        self.require_undirected("a log Z")
     }
 }

@@ -4,12 +4,12 @@
 
 mod bound;
 mod exact;
+mod gradient;
 mod importance;
 mod likelihood;
 mod log_z;
 mod moments;
 mod pseudo;
-mod tied;
 
 pub use likelihood::{LogLikelihood, Method};
 pub use moments::{Agreement, Moments};

@@ -62,7 +62,8 @@ fn conditionals(
             });
             top.free_energy(&rivals.packed())
         });
-    let (energies, mut terms) = (top.free_energy(states), Vec::new());
+    let energies = top.free_energy(states);
+    let mut terms = Vec::new();
     let log_normal = |x: f32| -0.5 * (f64::from(x).powi(2) + std::f64::consts::TAU.ln());
     let conditional = |query: &Query| {
         terms.clear();
@@ -100,13 +101,10 @@ pub(crate) fn add_sampled_pseudo_likelihood(
     let draws =
         Factorial::new(&Units::gaussian(RIVALS), Batch::zeros(1, RIVALS)).sample(noise).to_vec();
     let queries = (0..states.rows() * SAMPLED_VARIABLES).filter_map(|pick| {
-        let (row, (family, units)) =
-            (pick / SAMPLED_VARIABLES, variables[noise.random_range(..variables.len())].clone());
-        missing.is_none_or(|missing| missing.get(row, units.start) == 0.0).then_some(Query {
-            row,
-            family,
-            units,
-        })
+        let row = pick / SAMPLED_VARIABLES;
+        let (family, units) = variables[noise.random_range(..variables.len())].clone();
+        let observed = missing.is_none_or(|missing| missing.get(row, units.start) == 0.0);
+        observed.then_some(Query { row, family, units })
     });
     let queries: Vec<_> = queries.collect();
     for (query, conditional) in queries.iter().zip(conditionals(top, states, &queries, &draws)) {
@@ -122,25 +120,21 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         let suits = !self.schema.units().has(Family::Gaussian) && !rows.has_missing();
         let top = self.lone().filter(|_| suits).ok_or_else(|| {
             Error::Unsupported(
-                "exact pseudo-likelihood needs a lone RBM, discrete columns and no missing cells: use `log_likelihood`".into(),
+                "exact pseudo-likelihood needs a lone RBM, discrete columns and no missing \
+                 cells: use `log_likelihood`"
+                    .into(),
             )
         })?;
         let count = top.children().variables().count();
-        let scores = row_chunks(rows.len(), count, 1 << 16).flat_map(|chunk| {
-            let queries = (0..chunk.len()).flat_map(|row| {
-                top.children().variables().map(move |(family, units)| Query { row, family, units })
-            });
-            let conditionals = conditionals(
-                top,
-                &rows.range(chunk.clone()).states,
-                &queries.collect::<Vec<_>>(),
-                &[],
-            );
-            conditionals
-                .chunks(count)
-                .map(|row| RowScore::from(row.iter().sum::<f64>()))
-                .collect::<Vec<_>>()
-        });
-        Ok(LogLikelihood::new(&rows, &scores.collect::<Vec<_>>(), Method::Pseudo, None))
+        let queries_of = |row| {
+            top.children().variables().map(move |(family, units)| Query { row, family, units })
+        };
+        let mut scores = Vec::with_capacity(rows.len());
+        for chunk in row_chunks(rows.len(), count, 1 << 16) {
+            let queries: Vec<_> = (0..chunk.len()).flat_map(queries_of).collect();
+            let terms = conditionals(top, &rows.range(chunk).states, &queries, &[]);
+            scores.extend(terms.chunks(count).map(|row| RowScore::from(row.iter().sum::<f64>())));
+        }
+        Ok(LogLikelihood::new(&rows, &scores, Method::Pseudo, None))
     }
 }

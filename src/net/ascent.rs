@@ -44,6 +44,19 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         }
         Ascent { rungs }
     }
+
+    /// Adds log p(v, h) − log q(h | v) for each particle of `ascent`, without any log Z.
+    pub(crate) fn add_log_importance(
+        &self,
+        ascent: &Ascent,
+        features: &Observed,
+        label: Option<&Observed>,
+        totals: &mut [f64],
+    ) {
+        ascent.add_log_generative(features, totals);
+        ascent.add_log_proposal(-1.0, totals);
+        self.add_top_log_weight(ascent.summit(), label, totals);
+    }
 }
 
 impl Ascent<'_> {
@@ -52,9 +65,15 @@ impl Ascent<'_> {
         &self.rungs[self.rungs.len() - 1].above
     }
 
+    /// The states of each hidden layer, from the bottom up.
+    pub fn into_states(self) -> impl Iterator<Item = Batch> {
+        self.rungs.into_iter().map(|rung| rung.above)
+    }
+
     /// Adds the directed layers' part of log p(v, h), given a row of `features` for each particle.
     pub fn add_log_generative(&self, features: &Observed, totals: &mut [f64]) {
-        let (mut below, mut missing) = (&*features.states, features.missing());
+        let mut below = &*features.states;
+        let mut missing = features.missing();
         for rung in &self.rungs {
             rung.prediction.add_log_prob(below, missing.take(), 1.0, totals);
             below = &rung.above;

@@ -7,7 +7,6 @@ use crate::chain::{LogZ, Path};
 use crate::data::{Dataset, Rows, Schema};
 use crate::error::{Error, Result};
 use crate::layer::{DirectedLayer, Parameter, Prior, Rbm, Recognizer, Top, UndirectedLayer};
-use crate::units::Units;
 
 /// Directed layers, each with its recogniser, under a top.
 ///
@@ -58,29 +57,6 @@ impl Link {
     pub fn layers(&self) -> (&dyn DirectedLayer, &dyn Recognizer) {
         (&*self.generative, &*self.recognizer)
     }
-
-    /// Refuses layers that do not join `below` to `above`.
-    fn check(&self, below: &Units, above: &Units) -> Result<()> {
-        check_units("the generative layer's units", below, self.generative.children())?;
-        Error::check_shape(
-            "the generative layer's inputs",
-            above.width(),
-            self.generative.parents(),
-        )?;
-        check_units("the recogniser's units", above, self.recognizer.causes())?;
-        Error::check_shape("the recogniser's inputs", below.width(), self.recognizer.inputs())
-    }
-}
-
-fn check_units(what: &str, expected: &Units, found: &Units) -> Result<()> {
-    if expected == found {
-        return Ok(());
-    }
-    Err(Error::Shape {
-        what: what.into(),
-        expected: expected.to_string(),
-        found: found.to_string(),
-    })
 }
 
 impl<T: Top> BeliefNet<T> {
@@ -97,7 +73,7 @@ impl<T: Top> BeliefNet<T> {
         generative: impl DirectedLayer,
         recognizer: impl Recognizer,
     ) -> Result<Self> {
-        if self.schema.target_width() > 0 {
+        if self.is_labelled() {
             return Err(Error::Unsupported("a labelled net cannot take another level".into()));
         }
         let link = Link::new(generative, recognizer);
@@ -174,7 +150,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         self.set_link(level, Link { generative, recognizer: Box::new(layer) })
     }
 
-    pub(crate) fn set_link(&mut self, level: usize, link: Link) -> Result<()> {
+    fn set_link(&mut self, level: usize, link: Link) -> Result<()> {
         let old = &self.links[level];
         link.check(old.generative.children(), old.recognizer.causes())?;
         self.links[level] = link;
@@ -189,42 +165,14 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         Error::check_setting("level", level, false, &rule)
     }
 
-    /// Refuses a net whose layers do not fit together.
-    pub(crate) fn check(&self) -> Result<()> {
-        let (visible, top) = (self.schema.units(), self.top.prior().units());
-        if self.schema.target_width() > 0 {
-            self.label_classes()?;
-        }
-        let Some(last) = self.links.last() else {
-            Error::check_shape("the number of base rates", top.width(), self.top_rates.len())?;
-            return check_units("the top's units", visible, top);
-        };
-        let (features, below_top) =
-            (visible.width() - self.label_width(), last.recognizer.causes());
-        if self.label_width() == 0 {
-            check_units("the bottom layer's units", visible, self.links[0].generative.children())?;
-            check_units("the top's units", below_top, top)?;
-        } else {
-            let label = visible.slice(features..visible.width());
-            check_units(
-                "the bottom layer's units",
-                &visible.slice(0..features),
-                self.links[0].generative.children(),
-            )?;
-            check_units("the top's units", &below_top.clone().and(label), top)?;
-        }
-        let mut below = self.links[0].generative.children();
-        for link in &self.links {
-            link.check(below, link.recognizer.causes())?;
-            below = link.recognizer.causes();
-        }
-        Error::check_shape("the number of base rates", top.width(), self.top_rates.len())
-    }
-
     /// Checks the net, and `data` against it.
     pub(crate) fn bind(&self, data: &Dataset) -> Result<Rows> {
         self.check()?;
         self.schema.bind(data)
+    }
+
+    pub(crate) fn is_labelled(&self) -> bool {
+        self.schema.target_width() > 0
     }
 
     /// The width of the label that joins the top beside the directed layers. In a lone RBM, a
@@ -238,6 +186,13 @@ impl<T: Top + ?Sized> BeliefNet<T> {
             Prior::Undirected(top) => Some(top),
             Prior::Independent(_) => None,
         }
+    }
+
+    /// The top, or the error that only an undirected one has `what`.
+    pub(crate) fn require_undirected(&self, what: &str) -> Result<&dyn UndirectedLayer> {
+        self.undirected().ok_or_else(|| {
+            Error::Unsupported(format!("only a net with an undirected top has {what}"))
+        })
     }
 
     /// The top, if the net is a lone undirected layer.

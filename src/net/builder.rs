@@ -94,15 +94,15 @@ impl<'a> Builder<'a> {
                 "a label joins a top RBM: end the net with `.rbm(width)`".into(),
             ));
         }
-        let (schema, noise) = (self.schema()?, &mut self.noise(rng));
-        let (mut below, mut links) =
-            (Level::visible(&schema, 0..schema.units().width()), Vec::new());
+        let schema = self.schema()?;
+        let noise = &mut self.noise(rng);
+        let mut below = Level::visible(&schema, 0..schema.units().width());
+        let mut links = Vec::new();
         for units in self.hidden {
             let above = Level::hidden(units, 0.3);
-            links.push(Link::new(
-                directed(&above, &below, noise)?,
-                directed(&below, &above, noise)?,
-            ));
+            let generative = directed(&above, &below, noise)?;
+            let recognizer = directed(&below, &above, noise)?;
+            links.push(Link::new(generative, recognizer));
             below = above;
         }
         let mut top = Independent::new(below.units.clone())?;
@@ -115,11 +115,13 @@ impl Builder<'_, Rbm> {
     /// Builds an RBM or a deep belief net, with small random weights. It starts as a model of
     /// independent columns at the data's smoothed frequencies.
     pub fn build(mut self, rng: &mut (impl Rng + ?Sized)) -> Result<BeliefNet<Rbm>> {
-        let (schema, noise) = (self.schema()?, &mut self.noise(rng));
-        let (width, top_units) =
-            (schema.units().width(), self.hidden.pop().expect("`rbm` adds one"));
+        let schema = self.schema()?;
+        let noise = &mut self.noise(rng);
+        let top_units = self.hidden.pop().expect("`rbm` adds one");
+        let width = schema.units().width();
         let features = width - schema.target_width();
-        let (mut below, mut links) = (Level::visible(&schema, 0..features), Vec::new());
+        let mut below = Level::visible(&schema, 0..features);
+        let mut links = Vec::new();
         for units in self.hidden {
             let (generative, recognizer) = undirected(&below, units.clone(), noise)?.untied();
             links.push(Link::new(generative, recognizer));
@@ -165,7 +167,8 @@ impl Level {
 
 fn randomise(weight: &mut Parameter, sd: f32, noise: &mut Noise) {
     let (outputs, inputs) = weight.shape();
-    let (units, zero) = (Units::gaussian(outputs), Batch::zeros(1, outputs));
+    let units = Units::gaussian(outputs);
+    let zero = Batch::zeros(1, outputs);
     let draws = Factorial::repeated(&units, inputs, &zero).sample(noise);
     weight.values = zip([&draws], |_, [x]| sd * x);
 }

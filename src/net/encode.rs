@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rand::Rng;
 
-use super::{BeliefNet, row_chunks};
+use super::{BeliefNet, CACHED_CELLS, Observed, row_chunks};
 use crate::chain::impute;
 use crate::compute::{Batch, Noise};
 use crate::data::{Dataset, Encoded, Rows};
@@ -29,50 +29,6 @@ impl Pass<'_> {
     }
 }
 
-/// Visible states and the mask of their missing cells.
-pub(crate) struct Observed<'a> {
-    pub states: Cow<'a, Batch>,
-    pub missing: Option<Cow<'a, Batch>>,
-}
-
-impl Observed<'_> {
-    pub fn missing(&self) -> Option<&Batch> {
-        self.missing.as_deref()
-    }
-}
-
-impl Encoded {
-    /// The states, all together.
-    pub(crate) fn whole(&self) -> Observed<'_> {
-        Observed {
-            states: Cow::Borrowed(&self.states),
-            missing: self.missing.as_ref().map(Cow::Borrowed),
-        }
-    }
-
-    /// The states before the last `targets` units, and those last units if there are any.
-    pub(crate) fn split(&self, targets: usize) -> (Observed<'_>, Option<Observed<'_>>) {
-        if targets == 0 {
-            return (self.whole(), None);
-        }
-        let part = |units: std::ops::Range<usize>| {
-            let missing = self.missing.as_ref().map(|missing| missing.units(units.clone()));
-            Observed {
-                states: Cow::Owned(self.states.units(units)),
-                missing: missing.filter(Batch::any).map(Cow::Owned),
-            }
-        };
-        let width = self.states.width();
-        (part(0..width - targets), Some(part(width - targets..width)))
-    }
-
-    /// `rows` rows, whose row `r` is row `source(r)` of these.
-    pub(crate) fn gather(&self, rows: usize, source: impl Fn(usize) -> usize + Sync) -> Self {
-        let missing = self.missing.as_ref().map(|missing| missing.gather(rows, &source));
-        Self { states: self.states.gather(rows, &source), missing }
-    }
-}
-
 impl Rows {
     /// Stacks what `work` makes of each chunk of rows. `width` is the widest that rows become.
     pub(crate) fn map_chunks(&self, width: usize, work: impl FnMut(Encoded) -> Batch) -> Batch {
@@ -84,27 +40,35 @@ impl Rows {
 impl<T: Top + ?Sized> BeliefNet<T> {
     /// The probabilities of the units in hidden layer `layer`, from 1 to [`depth`](Self::depth).
     /// Each layer passes its probabilities, or means, to the next.
+    ///
+    /// ```
+    /// use beliefnet::prelude::*;
+    ///
+    /// let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    /// let data = datasets::digits();
+    /// let net = BeliefNet::builder(&data).sigmoid(40).rbm(10).build(&mut rng)?;
+    /// let features = net.encode(&data, 2)?.to_rows();
+    /// assert_eq!(features.shape(), (data.len(), 10));
+    /// # Ok::<(), beliefnet::Error>(())
+    /// ```
     pub fn encode(&self, data: &Dataset, layer: usize) -> Result<Batch> {
-        self.encode_by(data, layer, Pass::Means)
+        self.encode_with(data, layer, Pass::Means)
     }
 
     /// Like [`encode`](Self::encode), but each layer's states are drawn.
-    pub fn encode_samples(
+    pub fn encode_by_sampling(
         &self,
         data: &Dataset,
         layer: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Batch> {
-        self.encode_by(data, layer, Pass::Samples(&mut Noise::new(rng)))
+        self.encode_with(data, layer, Pass::Samples(&mut Noise::new(rng)))
     }
 
-    fn encode_by(&self, data: &Dataset, layer: usize, mut pass: Pass) -> Result<Batch> {
-        if !(1..=self.depth()).contains(&layer) {
-            Error::check_setting("layer", layer, false, &format!("from 1 to {}", self.depth()))?;
-        }
-        Ok(self
-            .bind(data)?
-            .map_chunks(self.widest(), |visible| self.hidden_states(&visible, layer, &mut pass)))
+    fn encode_with(&self, data: &Dataset, layer: usize, mut pass: Pass) -> Result<Batch> {
+        Error::check_range("layer", layer, 1..=self.depth())?;
+        let encode = |visible| self.hidden_states(&visible, layer, &mut pass);
+        Ok(self.bind(data)?.map_chunks(self.widest(), encode))
     }
 
     /// Passes probabilities up to the last hidden layer and down again.
@@ -124,17 +88,13 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     /// deep net the top is given the probabilities that the recognisers pass up.
     pub fn free_energy(&self, data: &Dataset) -> Result<Vec<f64>> {
         let rows = self.bind(data)?;
-        let top = self.undirected().ok_or_else(|| {
-            Error::Unsupported(
-                "only a net with an undirected top has a free energy: use `log_likelihood`".into(),
-            )
-        })?;
+        let top = self.require_undirected("a free energy: use `log_likelihood`")?;
         if rows.has_missing() {
             return Err(Error::Unsupported(
                 "rows with missing cells have no free energy: use `log_likelihood`".into(),
             ));
         }
-        let chunks = row_chunks(rows.len(), self.widest(), super::CACHED_CELLS);
+        let chunks = row_chunks(rows.len(), self.widest(), CACHED_CELLS);
         let energies = chunks.flat_map(|chunk| {
             top.free_energy(&self.top_states(&rows.range(chunk), &mut Pass::Means))
         });

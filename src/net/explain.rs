@@ -24,8 +24,12 @@ impl BeliefNet<Independent> {
         most_dreams: usize,
         noise: &mut Noise,
     ) -> Result<Vec<Batch>> {
-        let (mut waiting, rows) = (self.patterns(visible)?, visible.states.rows());
-        let (mut kept, mut found, mut places) = (vec![Vec::new(); self.depth()], 0, vec![0; rows]);
+        let rows = visible.states.rows();
+        let mut waiting = self.patterns(visible)?;
+        // Each hidden layer's states in the dreams that matched, and each row's place among them.
+        let mut kept = vec![Vec::new(); self.depth()];
+        let mut places = vec![0; rows];
+        let mut found = 0;
         let mut dreamt = 0;
         while found < rows {
             let count =
@@ -37,7 +41,8 @@ impl BeliefNet<Independent> {
                      dreams or use `DeltaRule::gibbs`"
                 )));
             }
-            let (levels, mut matches) = (self.dream(count, noise), Vec::new());
+            let levels = self.dream(count, noise);
+            let mut matches = Vec::new();
             let dreams = levels[0].to_vec();
             for (pattern, rows) in &mut waiting {
                 let agrees = |(_, dream): &(usize, &[f32])| {
@@ -50,35 +55,34 @@ impl BeliefNet<Independent> {
                 }
             }
             waiting.retain(|_, rows| !rows.is_empty());
-            for (kept, states) in kept.iter_mut().zip(&levels[1..]).filter(|_| !matches.is_empty())
-            {
-                kept.push(states.gather(matches.len(), |row| matches[row]));
+            if !matches.is_empty() {
+                for (kept, states) in kept.iter_mut().zip(&levels[1..]) {
+                    kept.push(states.gather(matches.len(), |row| matches[row]));
+                }
             }
-            (found, dreamt) = (found + matches.len(), dreamt + count);
+            found += matches.len();
+            dreamt += count;
         }
-        Ok(kept
-            .into_iter()
-            .map(|parts| Batch::stack(parts).gather(rows, |row| places[row]))
-            .collect())
+        let in_row_order = |parts| Batch::stack(parts).gather(rows, |row| places[row]);
+        Ok(kept.into_iter().map(in_row_order).collect())
     }
 
     /// The rows that have each pattern.
     fn patterns(&self, visible: &Encoded) -> Result<BTreeMap<Pattern, Vec<usize>>> {
-        let (Encoded { states, missing }, mut patterns) = (visible, BTreeMap::<_, Vec<_>>::new());
+        let Encoded { states, missing } = visible;
         let discrete = !self.schema.units().has(Family::Gaussian);
+        let cell = |row, unit| match states.get(row, unit) {
+            _ if missing.as_ref().is_some_and(|gaps| gaps.get(row, unit) == 1.0) => Ok(None),
+            state if discrete && (state == 0.0 || state == 1.0) => Ok(Some(state == 1.0)),
+            _ => Err(Error::Unsupported(
+                "no dream can match a real number or a fraction exactly: `threshold` the data, or \
+                 use `DeltaRule::gibbs`"
+                    .into(),
+            )),
+        };
+        let mut patterns = BTreeMap::<Pattern, Vec<usize>>::new();
         for row in 0..states.rows() {
-            let cell = |unit| {
-                match states.get(row, unit) {
-                _ if missing.as_ref().is_some_and(|gaps| gaps.get(row, unit) == 1.0) => Ok(None),
-                state if discrete && (state == 0.0 || state == 1.0) => Ok(Some(state == 1.0)),
-                _ => Err(Error::Unsupported(
-                    "no dream can match a real number or a fraction exactly: `threshold` the data, \
-                     or use `DeltaRule::gibbs`"
-                        .into(),
-                )),
-            }
-            };
-            let pattern = (0..states.width()).map(cell).collect::<Result<Pattern>>()?;
+            let pattern = (0..states.width()).map(|unit| cell(row, unit)).collect::<Result<_>>()?;
             patterns.entry(pattern).or_default().push(row);
         }
         Ok(patterns)
@@ -111,7 +115,7 @@ impl BeliefNet<Independent> {
         let data = visible.whole();
         let filled = self.ascend(&data, 0, &mut Pass::Samples(noise));
         let guess = self.ascent(&filled, 1, |_, proposal| proposal.sample(noise));
-        let mut hidden: Vec<Batch> = guess.rungs.into_iter().map(|rung| rung.above).collect();
+        let mut hidden: Vec<Batch> = guess.into_states().collect();
         for layer in (0..sweeps).flat_map(|_| 0..self.depth()) {
             for (family, units) in self.links[layer].recognizer.causes().variables() {
                 // Each value in turn replaces the choice so far, by its share of the weight so far.
@@ -150,12 +154,8 @@ impl BeliefNet<Independent> {
         };
         let (below, missing) =
             if layer == 0 { (&*data.states, data.missing()) } else { (&hidden[layer - 1], None) };
-        self.links[layer].generative.generate(states).add_log_prob(
-            below,
-            missing,
-            1.0,
-            &mut totals,
-        );
+        let prediction = self.links[layer].generative.generate(states);
+        prediction.add_log_prob(below, missing, 1.0, &mut totals);
         totals
     }
 }

@@ -83,26 +83,21 @@ impl Schema {
     }
 }
 
-impl Observed<'_> {
-    /// The class that this label has in `row`, unless it is missing.
-    pub fn class(&self, row: usize) -> Option<usize> {
-        let observed = self.missing().is_none_or(|missing| missing.get(row, 0) == 0.0);
-        (0..self.states.width()).find(|&class| observed && self.states.get(row, class) == 1.0)
-    }
-}
-
 /// −F(`features`, class) for every class in every row, row after row.
 fn class_log_weights(top: &dyn UndirectedLayer, features: &Batch) -> Vec<f64> {
-    let (rows, classes) = (features.rows(), top.inputs() - features.width());
+    let rows = features.rows();
+    let classes = top.inputs() - features.width();
     // The field is affine in the visible states, so one product serves all the classes.
     let unlabelled = features.join(&Batch::zeros(rows, classes));
     let labels = Batch::zeros(classes, features.width())
         .join(&Units::softmax(classes).states(classes, |c| c as u64));
-    let (no_visible, no_hidden) = (Batch::zeros(1, top.inputs()), Batch::zeros(1, top.parents()));
-    let (hidden, by_label, bias) =
-        (top.recognize(&unlabelled), top.recognize(&labels), top.recognize(&no_visible));
-    let (mut own, mut label_own) = (vec![0.0; rows], vec![0.0; classes]);
+    let no_visible = Batch::zeros(1, top.inputs());
+    let [hidden, by_label, bias] =
+        [&unlabelled, &labels, &no_visible].map(|visible| top.recognize(visible));
+
+    let no_hidden = Batch::zeros(1, top.parents());
     let alone = top.generate(&no_hidden);
+    let (mut own, mut label_own) = (vec![0.0; rows], vec![0.0; classes]);
     alone.add_potential(&unlabelled, 1.0, &mut own);
     alone.add_potential(&labels, 1.0, &mut label_own);
 
@@ -145,9 +140,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     }
 
     pub(crate) fn label_classes(&self) -> Result<&[String]> {
-        self.undirected().ok_or_else(|| {
-            Error::Unsupported("only a net with an undirected top has labels".into())
-        })?;
+        self.require_undirected("labels")?;
         self.schema.classes()
     }
 
@@ -157,8 +150,8 @@ impl<T: Top + ?Sized> BeliefNet<T> {
 
     /// log p(class | the top's other visible units).
     pub(crate) fn top_class_log_probs(&self, features: &Batch) -> Batch {
-        let (log_weights, classes) =
-            (class_log_weights(self.labelled_top(), features), self.schema.target_width());
+        let log_weights = class_log_weights(self.labelled_top(), features);
+        let classes = self.schema.target_width();
         Batch::from_fn(features.rows(), classes, |row, out| {
             let log_weights = &log_weights[row * classes..][..classes];
             let total = log_sum_exp(log_weights);
@@ -171,19 +164,16 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     /// log p(class | the other columns).
     pub(crate) fn class_log_probs(&self, visible: &Encoded) -> Batch {
         let classes = self.schema.target_width();
+        let (features, _) = visible.split(classes);
         if !self.links.is_empty() {
-            let features = visible.split(classes).0;
-            return self.top_class_log_probs(&self.ascend(
-                &features,
-                self.links.len(),
-                &mut Pass::Means,
-            ));
+            let hidden = self.ascend(&features, self.links.len(), &mut Pass::Means);
+            return self.top_class_log_probs(&hidden);
         }
-        // A lone RBM fills gaps from all its visible units, so the label must be hidden from it.
-        let (features, rows) = (visible.split(classes).0, visible.states.rows());
         let Some(missing) = features.missing() else {
             return self.top_class_log_probs(&features.states);
         };
+        // A lone RBM fills gaps from all its visible units, so the label must be hidden from it.
+        let rows = visible.states.rows();
         let rates = Batch::from_row(&self.top_rates[features.states.width()..]).gather(rows, |_| 0);
         let hidden_label = Observed {
             states: Cow::Owned(features.states.join(&rates)),

@@ -46,12 +46,11 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         let targets: Vec<ColumnRef> = targets.into_iter().map(Into::into).collect();
         Error::check_count("the number of targets", targets.len())?;
         let schema = self.schema.with_targets(data, &targets)?;
-        let (mut layers, width) = (self.encoder()?, schema.units().width());
+        let mut layers = self.encoder()?;
+        let width = schema.units().width();
         let outputs = width - schema.target_width()..width;
-        let (inputs, units) = (
-            layers.last().map_or(outputs.start, |last| last.causes().width()),
-            schema.units().slice(outputs.clone()),
-        );
+        let inputs = layers.last().map_or(outputs.start, |last| last.causes().width());
+        let units = schema.units().slice(outputs.clone());
         let mut output = LinearLayer::onto(inputs, units.clone())?;
         output.parameters_mut()[1].values = units.field_for(&schema.rates()[outputs]);
         layers.push(output);
@@ -62,7 +61,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     /// generative layers back down.
     pub fn to_autoencoder(&self) -> Result<Mlp> {
         Error::check_count("the number of hidden layers", self.depth())?;
-        if self.schema.target_width() > 0 {
+        if self.is_labelled() {
             return Err(Error::Unsupported(
                 "a labelled net cannot be unrolled into an autoencoder".into(),
             ));
@@ -136,14 +135,7 @@ impl Mlp {
     /// The activities of layer `layer`, counted from 1. An autoencoder's code is the layer with the
     /// number of the net's [`depth`](BeliefNet::depth).
     pub fn encode(&self, data: &Dataset, layer: usize) -> Result<Batch> {
-        if !(1..=self.layers.len()).contains(&layer) {
-            Error::check_setting(
-                "layer",
-                layer,
-                false,
-                &format!("from 1 to {}", self.layers.len()),
-            )?;
-        }
+        Error::check_range("layer", layer, 1..=self.layers.len())?;
         let encode = |visible: Encoded| self.forward(&self.sides(&visible).0, layer).into_owned();
         Ok(self.schema.bind(data)?.map_chunks(self.widest(), encode))
     }

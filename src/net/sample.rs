@@ -92,30 +92,14 @@ impl Sampler {
     ) -> Result<Dataset> {
         net.check()?;
         Error::check_rows("the number of rows", rows, net.schema.units().width())?;
-        let (noise, label) = (&mut Noise::new(rng), self.label(net)?);
+        let noise = &mut Noise::new(rng);
+        let label = self.label(net)?;
         let copies = match self.method {
             Method::Tempering { temperatures, .. } => temperatures,
             _ => 1,
         };
         let chunks = row_chunks(rows, net.widest().saturating_mul(copies), 1 << 22).map(|chunk| {
-            let top = match net.top.prior() {
-                Prior::Independent(top) if self.means && net.links.is_empty() => {
-                    top.distribution(chunk.len()).mean()
-                }
-                Prior::Independent(top) => top.distribution(chunk.len()).sample(noise),
-                Prior::Undirected(top) => {
-                    let states =
-                        self.draw_top(&net.path(top), chunk.len(), label.as_ref(), noise)?;
-                    if !(self.means && net.links.is_empty()) {
-                        states
-                    } else {
-                        Fixed::apply(
-                            label.as_ref(),
-                            top.generate(&top.recognize(&states).sample(noise)).mean(),
-                        )
-                    }
-                }
-            };
+            let top = self.top_states(net, chunk.len(), label.as_ref(), noise)?;
             Ok(net.descend(&top, &mut Pass::Samples(noise), !self.means))
         });
         net.schema.decode(&Batch::stack(chunks.collect::<Result<_>>()?))
@@ -137,7 +121,30 @@ impl Sampler {
         }))
     }
 
-    fn draw_top(
+    /// Draws of the units that the top is over, or their means if they are visible and wanted.
+    fn top_states<T: Top + ?Sized>(
+        &self,
+        net: &BeliefNet<T>,
+        rows: usize,
+        label: Option<&Fixed>,
+        noise: &mut Noise,
+    ) -> Result<Batch> {
+        let means = self.means && net.links.is_empty();
+        match net.top.prior() {
+            Prior::Independent(top) if means => Ok(top.distribution(rows).mean()),
+            Prior::Independent(top) => Ok(top.distribution(rows).sample(noise)),
+            Prior::Undirected(top) => {
+                let states = self.draw_undirected(&net.path(top), rows, label, noise)?;
+                if !means {
+                    return Ok(states);
+                }
+                let hidden = top.recognize(&states).sample(noise);
+                Ok(Fixed::apply(label, top.generate(&hidden).mean()))
+            }
+        }
+    }
+
+    fn draw_undirected(
         &self,
         path: &Path,
         rows: usize,

@@ -48,7 +48,8 @@ fn table(f: &mut Formatter<'_>, model: &str, lines: &[Line]) -> Result {
 /// A table of the levels from the top down, each with the layers that join it to the next.
 impl<T: Top + ?Sized> Display for BeliefNet<T> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let (visible, hidden) = (self.schema.units(), |number| format!("hidden {number}"));
+        let visible = self.schema.units();
+        let hidden = |number| format!("hidden {number}");
         let features = visible.width() - self.label_width();
         let mut lines = vec![Line::new("visible", &visible.slice(0..features), &[])];
         for link in &self.links {
@@ -62,20 +63,15 @@ impl<T: Top + ?Sized> Display for BeliefNet<T> {
         if self.label_width() > 0 {
             lines.push(Line::new("label", &visible.slice(features..visible.width()), &[]));
         }
-        let (model, top) = match self.top.prior() {
-            Prior::Independent(top) => {
-                ("Sigmoid belief net", Line::new("prior", top.units(), &[(top, "")]))
-            }
-            Prior::Undirected(top) => (
-                if self.links.is_empty() {
-                    "Restricted Boltzmann machine"
-                } else {
-                    "Deep belief net"
-                },
-                Line::new(hidden(self.depth()), top.causes(), &[(top, "")]),
-            ),
+        lines.push(match self.top.prior() {
+            Prior::Independent(top) => Line::new("prior", top.units(), &[(top, "")]),
+            Prior::Undirected(top) => Line::new(hidden(self.depth()), top.causes(), &[(top, "")]),
+        });
+        let model = match self.undirected() {
+            None => "Sigmoid belief net",
+            Some(_) if self.links.is_empty() => "Restricted Boltzmann machine",
+            Some(_) => "Deep belief net",
         };
-        lines.push(top);
         table(f, model, &lines)
     }
 }
@@ -90,10 +86,7 @@ impl Display for Mlp {
                 if number < self.layers.len() { &format!("hidden {number}") } else { "output" };
             lines.push(Line::new(name, layer.causes(), &[(layer, "")]));
         }
-        table(
-            f,
-            if self.is_autoencoder() { "Autoencoder" } else { "Multilayer perceptron" },
-            &lines,
-        )
+        let model = if self.is_autoencoder() { "Autoencoder" } else { "Multilayer perceptron" };
+        table(f, model, &lines)
     }
 }

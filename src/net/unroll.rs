@@ -20,14 +20,15 @@ impl BeliefNet<Rbm> {
     ///
     /// let data = Dataset::from_slice(&[0, 0, 1, 1, 1, 0], 3)?;
     /// let rbm = BeliefNet::builder(&data).rbm(2).build(&mut Xoshiro256PlusPlus::seed_from_u64(1))?;
-    /// let (shallow, deep) = (rbm.exact_log_likelihood(&data)?, rbm.unrolled(3)?.exact_log_likelihood(&data)?);
+    /// let shallow = rbm.exact_log_likelihood(&data)?;
+    /// let deep = rbm.unrolled(3)?.exact_log_likelihood(&data)?;
     /// assert!((shallow.mean - deep.mean).abs() < 1e-5);
     /// # Ok::<(), beliefnet::Error>(())
     /// ```
     pub fn unrolled(&self, levels: usize) -> Result<Self> {
         self.check()?;
         Error::check_limit("the number of levels to unroll", levels as u64, MOST_LEVELS)?;
-        if self.schema.target_width() > 0 {
+        if self.is_labelled() {
             return Err(Error::Unsupported(
                 "a labelled net cannot be unrolled, because its label must join the top".into(),
             ));

@@ -17,22 +17,18 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         sweeps: &[usize],
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Vec<Dataset>> {
-        let top = self.undirected().ok_or_else(|| {
-            Error::Unsupported("only a net with an undirected top has a Gibbs chain".into())
-        })?;
-        let (visible, noise) = (self.bind(data)?.range(0..data.len()), &mut Noise::new(rng));
+        let top = self.require_undirected("a Gibbs chain")?;
+        let visible = self.bind(data)?.range(0..data.len());
+        let noise = &mut Noise::new(rng);
         let mut states = self.top_states(&visible, &mut Pass::Samples(noise)).into_owned();
         let mut done = 0;
         let frame = |&wanted: &usize| {
-            Error::check_setting(
-                "a number of sweeps",
-                wanted,
-                wanted > done,
-                &format!("above {done}"),
-            )?;
+            let rule = format!("above {done}");
+            Error::check_setting("a number of sweeps", wanted, wanted > done, &rule)?;
             let hidden = top.recognize(&top.gibbs(&states, wanted - done - 1, noise)).sample(noise);
             let (means, drawn) = top.generate(&hidden).mean_and_sample(noise);
-            (states, done) = (drawn, wanted);
+            states = drawn;
+            done = wanted;
             self.schema.decode(&self.descend(&means, &mut Pass::Means, false))
         };
         sweeps.iter().map(frame).collect()

@@ -40,6 +40,13 @@ impl History {
     }
 }
 
+/// The position of the first epoch with the best validation measure, or 0 if there is none.
+pub(super) fn best_epoch(epochs: &[Epoch]) -> usize {
+    (0..epochs.len()).fold(0, |best, other| {
+        if epochs[other].validation > epochs[best].validation { other } else { best }
+    })
+}
+
 impl std::fmt::Display for Epoch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "stage {}, epoch {}: train {:.3}", self.stage + 1, self.number, self.train)?;

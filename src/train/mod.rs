@@ -12,6 +12,7 @@
 #[cfg(feature = "files")]
 mod checkpoint;
 mod history;
+mod minibatch;
 mod model;
 mod observer;
 mod optimizer;
@@ -26,7 +27,8 @@ mod trainer;
 mod updater;
 
 pub use history::{Epoch, History};
-pub use model::{Minibatch, Model};
+pub use minibatch::Minibatch;
+pub use model::Model;
 pub use observer::{EarlyStopping, Observer, Plan, Verdict};
 pub use optimizer::{Adam, Optimizer, Sgd, Step};
 #[cfg(feature = "progress")]

@@ -1,5 +1,6 @@
 //! Watching a run, and stopping it.
 
+use super::history::best_epoch;
 use super::{Epoch, History};
 use crate::error::{Error, Result};
 
@@ -57,6 +58,7 @@ impl<F: FnMut(&Epoch) -> Verdict> Observer for F {
 
 /// Ends each stage once the validation measure stops improving, and keeps the best model.
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct EarlyStopping {
     patience: usize,
 }
@@ -81,10 +83,7 @@ impl Observer for EarlyStopping {
 
     fn epoch(&mut self, history: &History) -> Verdict {
         let epochs = history.stages().next_back().unwrap_or_default();
-        let better = |best: usize, other: usize| {
-            if epochs[other].validation > epochs[best].validation { other } else { best }
-        };
-        match epochs.len().saturating_sub((0..epochs.len()).fold(0, better) + 1) {
+        match epochs.len().saturating_sub(best_epoch(epochs) + 1) {
             0 => Verdict::Keep,
             waited if waited >= self.patience => Verdict::EndStage,
             _ => Verdict::Continue,

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::history::best_epoch;
 use super::{Epoch, History, Model, Parts};
 use crate::compute::Batch;
 use crate::data::Dataset;
@@ -14,10 +15,22 @@ use crate::units::{Family, Units};
 const WATCHED_ROWS: usize = 2000;
 /// A probability that stays this close to 0, to 1 or to any one value carries no information.
 const STUCK: f32 = 0.02;
-/// The share of a measure, and the least nats, by which it must fall to be more than noise.
-const FALL: (f64, f64) = (0.05, 0.02);
+/// How far a measure must fall to be more than noise.
+const FALL: Margin = Margin { share: 0.05, nats: 0.02 };
 /// Likewise, for the gap between training and validation.
-const GAP: (f64, f64) = (0.2, 0.1);
+const GAP: Margin = Margin { share: 0.2, nats: 0.1 };
+
+/// A difference between two measures that is both this share of them and this many nats.
+struct Margin {
+    share: f64,
+    nats: f64,
+}
+
+impl Margin {
+    fn separates(&self, high: f64, low: f64) -> bool {
+        high - low > (self.share * low.abs().min(high.abs())).max(self.nats)
+    }
+}
 
 /// What is wrong with a trained model, if anything. It prints in words, with remedies.
 ///
@@ -123,8 +136,8 @@ impl Report {
 }
 
 fn stuck_units(layer: usize, units: &Units, means: &Batch) -> impl Iterator<Item = Finding> {
-    let (by_unit, [mut dead, mut saturated, mut idle]) =
-        (means.to_rows(), <[Vec<_>; 3]>::default());
+    let by_unit = means.to_rows();
+    let [mut dead, mut saturated, mut idle] = <[Vec<_>; 3]>::default();
     for (family, block) in units.blocks() {
         for unit in block {
             let (low, high) = (by_unit.column(unit).min(), by_unit.column(unit).max());
@@ -146,15 +159,12 @@ fn stuck_units(layer: usize, units: &Units, means: &Batch) -> impl Iterator<Item
 }
 
 fn poor_fit(stage: &[Epoch]) -> Option<Finding> {
-    let exceeds = |high: f64, low: f64, (share, least): (f64, f64)| {
-        high - low > (share * low.abs().min(high.abs())).max(least)
-    };
     let last = *stage.last()?;
-    let best = *stage.iter().reduce(|a, b| if b.validation > a.validation { b } else { a })?;
-    if !exceeds(best.validation?, last.validation?, FALL) {
-        return exceeds(last.train, last.validation?, GAP).then_some(Finding::WideGap { last });
+    let best = stage[best_epoch(stage)];
+    if !FALL.separates(best.validation?, last.validation?) {
+        return GAP.separates(last.train, last.validation?).then_some(Finding::WideGap { last });
     }
-    Some(match exceeds(best.train, last.train, FALL) {
+    Some(match FALL.separates(best.train, last.train) {
         true => Finding::Unstable { best, last },
         false => Finding::Overfitted { best, last },
     })

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use rand::seq::SliceRandom;
 
-use super::stage::Stage;
+use super::stage::{Portion, Stage};
 use super::trainer::Options;
 use super::{Epoch, History, Length, Model, Observer, Plan, Settings, Strategy, Verdict};
 use crate::compute::Noise;
@@ -33,6 +33,13 @@ pub(super) struct Course {
     pub batches: usize,
 }
 
+impl Course {
+    /// The whole epochs that `stage` has done.
+    pub fn epochs_done(&self, stage: &Stage) -> usize {
+        (stage.done / self.batches as u64) as usize
+    }
+}
+
 /// One call to `fit`.
 pub(super) struct Run<'r, 'a, M> {
     pub strategy: &'r mut dyn Strategy<M>,
@@ -59,31 +66,41 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
         let validation = options.validation.as_ref().map(|data| model.rows(data)).transpose()?;
         let key = rows.cluster().agree(key);
         rows.cluster().agree_on(model);
-        let (history, clock) = (History::default(), Instant::now());
-        Ok(Self { strategy, options, model, rows, validation, key, history, clock })
+        let history = History::default();
+        Ok(Self { strategy, options, model, rows, validation, key, history, clock: Instant::now() })
     }
 
-    /// Runs the stages from `first` on. `restore` may wind that one forward once it has begun.
-    pub fn complete(
-        mut self,
-        first: usize,
-        restore: impl Fn(&mut Self, &mut Stage) -> Result<()>,
-    ) -> Result<History> {
-        for number in first..self.strategy.stages(self.model) {
-            let course = self.course(number)?;
-            self.observers().try_for_each(|observer| observer.begin(&course.plan))?;
-            self.strategy.begin(self.model, number, &self.rows)?;
-            let mut stage = Stage::new(self.model, course.settings.clone(), course.plan.updates);
-            let ready = if number == first { restore(&mut self, &mut stage) } else { Ok(()) };
-            let verdict = ready.and_then(|()| self.epochs(&course, &mut stage));
-            if let Some(kept) = &stage.kept {
-                kept.restore(self.model);
-            }
-            self.strategy.finish(self.model, number);
-            self.observers().for_each(|observer| observer.end());
-            if verdict? == Verdict::Stop {
+    /// Readies the observers, the strategy and the model for a stage.
+    pub fn begin(&mut self, course: &Course) -> Result<Stage> {
+        self.observers().try_for_each(|observer| observer.begin(&course.plan))?;
+        self.strategy
+            .begin(self.model, course.plan.stage, &self.rows)
+            .inspect_err(|_| self.observers().for_each(|observer| observer.end()))?;
+        Ok(Stage::new(self.model, course.settings.clone(), course.plan.updates))
+    }
+
+    /// Closes a stage that has begun, however it went.
+    pub fn end(&mut self, course: &Course, stage: &Stage) {
+        if let Some(kept) = &stage.kept {
+            kept.restore(self.model);
+        }
+        self.strategy.end(self.model, course.plan.stage);
+        self.observers().for_each(|observer| observer.end());
+    }
+
+    /// Runs the rest of a stage that has begun, and all the later ones.
+    pub fn complete(mut self, mut course: Course, mut stage: Stage) -> Result<History> {
+        loop {
+            let verdict = self.epochs(&course, &mut stage);
+            self.end(&course, &stage);
+            let next = course.plan.stage + 1;
+            if verdict? == Verdict::Stop || next >= course.plan.stages {
                 break;
             }
+            // Its optimiser's memory is freed before the next stage takes its own.
+            drop(stage);
+            course = self.course(next)?;
+            stage = self.begin(&course)?;
         }
         // Ranks with different processors round their updates differently.
         self.rows.cluster().agree_on(self.model);
@@ -96,22 +113,27 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
             self.rows.sum_over_rows(|_, weight| [1.0, weight, weight * weight]);
         // Unequal weights make the data worth fewer rows.
         let proposed = self.strategy.settings(self.model, stage, weight * weight / squares);
-        let (settings, rows) = (self.options.settings(proposed)?, rows as usize);
+        let settings = self.options.settings(proposed)?;
+        let rows = rows as usize;
         let batches = rows.div_ceil(settings.batch_size);
         let epochs = match settings.length {
             Length::Epochs(epochs) => epochs,
             Length::Updates(updates) => updates.div_ceil(batches as u64) as usize,
         };
-        let (stages, updates) =
-            (self.strategy.stages(self.model), (epochs as u64).saturating_mul(batches as u64));
-        let plan = Plan { stage, stages, epochs, updates, validated: self.validation.is_some() };
+        let plan = Plan {
+            stage,
+            stages: self.strategy.stages(self.model),
+            epochs,
+            updates: (epochs as u64).saturating_mul(batches as u64),
+            validated: self.validation.is_some(),
+        };
         Ok(Course { plan, settings, rows, weight, batches })
     }
 
     fn epochs(&mut self, course: &Course, stage: &mut Stage) -> Result<Verdict> {
         let mut verdict = Verdict::Continue;
         while !stage.is_over() && verdict != Verdict::Stop {
-            let number = (stage.done / course.batches as u64) as usize + 1;
+            let number = course.epochs_done(stage) + 1;
             self.pass(course, stage, number)?;
             self.record(course, stage, number);
             verdict = self.consult(stage);
@@ -123,21 +145,19 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
 
     /// One pass over the rows. If it fails, the model goes back to where it began.
     fn pass(&mut self, course: &Course, stage: &mut Stage, epoch: usize) -> Result<()> {
-        let (before, mut order) = (Snapshot::of(self.model), self.rows.counted());
+        let Course { plan, batches, .. } = *course;
+        let before = Snapshot::of(self.model);
+        let mut order = self.rows.counted();
         if stage.settings.shuffle {
-            order.shuffle(&mut self.noise(
-                &self.rows,
-                Purpose::Order,
-                course.plan.stage,
-                stage.done,
-            ));
+            order.shuffle(&mut self.noise(&self.rows, Purpose::Order, plan.stage, stage.done));
         }
-        let (batches, weight) = (course.batches, course.weight / course.batches as f64);
+        let typical_weight = course.weight / batches as f64;
         for batch in 0..batches {
             let chosen = &order[order.len() * batch / batches..order.len() * (batch + 1) / batches];
-            let noise = &mut self.noise(&self.rows, Purpose::Update, course.plan.stage, stage.done);
+            let portion = Portion { rows: &self.rows, chosen, typical_weight };
+            let noise = &mut self.noise(&self.rows, Purpose::Update, plan.stage, stage.done);
             stage
-                .update(self.strategy, self.model, (&self.rows, chosen), weight, epoch, noise)
+                .update(self.strategy, self.model, portion, epoch, noise)
                 .inspect_err(|_| before.restore(self.model))?;
             self.observers().for_each(|observer| observer.update(stage.done));
         }
@@ -183,14 +203,11 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
 
     /// The weighted mean of the strategy's measure over at most `most` rows.
     fn measure(&self, rows: &Rows, most: usize, stage: usize) -> f64 {
-        let (chosen, noise, mut sums) = (
-            rows.spread(rows.quota(most)),
-            &mut self.noise(rows, Purpose::Measure, stage, 0),
-            [0.0; 2],
-        );
-        for chunk in
-            row_chunks(chosen.len(), rows.units().width(), CACHED_CELLS).map(|chunk| &chosen[chunk])
-        {
+        let chosen = rows.spread(rows.quota(most));
+        let noise = &mut self.noise(rows, Purpose::Measure, stage, 0);
+        let mut sums = [0.0; 2];
+        for chunk in row_chunks(chosen.len(), rows.units().width(), CACHED_CELLS) {
+            let chunk = &chosen[chunk];
             let mut totals = vec![0.0; chunk.len()];
             self.strategy.measure(self.model, &rows.batch(chunk), noise, &mut totals);
             for (&row, total) in chunk.iter().zip(totals) {

@@ -7,6 +7,15 @@ use crate::data::Rows;
 use crate::error::{Error, Result};
 use crate::net::Snapshot;
 
+/// The rows of one update.
+#[derive(Clone, Copy)]
+pub(super) struct Portion<'a> {
+    pub rows: &'a Rows,
+    pub chosen: &'a [usize],
+    /// The weight that a typical batch has in all.
+    pub typical_weight: f64,
+}
+
 /// The state of the stage in progress.
 pub(super) struct Stage {
     pub settings: Settings,
@@ -41,20 +50,19 @@ impl Stage {
         self.ended || self.done >= self.total
     }
 
-    /// One update from the `chosen` rows. A typical batch has `batch_weight` in all.
+    /// One update, as part of epoch number `epoch`.
     pub fn update<M: Model>(
         &mut self,
         strategy: &mut dyn Strategy<M>,
         model: &mut M,
-        (rows, chosen): (&Rows, &[usize]),
-        batch_weight: f64,
+        portion: Portion,
         epoch: usize,
         noise: &mut Noise,
     ) -> Result<()> {
-        let size = self.updater.gradients.size() * (chosen.len() + 50);
+        let size = self.updater.gradients.size() * (portion.chosen.len() + 50);
         paced(size, || {
-            self.estimate(strategy, model, (rows, chosen), batch_weight, noise)
-                .and_then(|()| self.apply(model, epoch))
+            self.estimate(strategy, model, portion, noise)?;
+            self.apply(model, epoch)
         })
     }
 
@@ -62,14 +70,13 @@ impl Stage {
         &mut self,
         strategy: &mut dyn Strategy<M>,
         model: &M,
-        (rows, chosen): (&Rows, &[usize]),
-        batch_weight: f64,
+        Portion { rows, chosen, typical_weight }: Portion,
         noise: &mut Noise,
     ) -> Result<()> {
         self.updater.clear();
         // A rank with a small share may have no rows for this batch.
         if !chosen.is_empty() {
-            let share = |&row: &usize| (f64::from(rows.weight(row)) / batch_weight) as f32;
+            let share = |&row: &usize| (f64::from(rows.weight(row)) / typical_weight) as f32;
             self.weights.clear();
             self.weights.extend(chosen.iter().map(share));
             let mut visible = rows.batch(chosen);

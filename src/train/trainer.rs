@@ -6,11 +6,11 @@ use std::sync::Arc;
 use rand::Rng;
 
 use super::run::Run;
-use super::stage::Stage;
+use super::stage::{Portion, Stage};
 use super::{History, Length, Model, Observer, Optimizer, Schedule, Settings, Strategy};
 use crate::cluster::Cluster;
 use crate::compute::Noise;
-use crate::data::Dataset;
+use crate::data::{Dataset, Rows};
 use crate::error::{Error, Result};
 
 /// The size of data that defaults assume when batches arrive one at a time.
@@ -171,7 +171,10 @@ impl<'a, S> Trainer<'a, S> {
     where
         S: Strategy<M>,
     {
-        self.run(model, data, rng.next_u64())?.complete(0, |_, _| Ok(()))
+        let mut run = self.run(model, data, rng.next_u64())?;
+        let course = run.course(0)?;
+        let stage = run.begin(&course)?;
+        run.complete(course, stage)
     }
 
     pub(super) fn run<'r, M: Model>(
@@ -187,6 +190,7 @@ impl<'a, S> Trainer<'a, S> {
         if let Some(checkpoints) = &self.options.checkpoints {
             Error::check_count("the epochs between checkpoints", checkpoints.epochs)?;
         }
+        Error::check_count("the number of stages", self.strategy.stages(model))?;
         self.stream = None;
         Run::new(&mut self.strategy, &mut self.options, model, data, key)
     }
@@ -209,34 +213,35 @@ impl<'a, S> Trainer<'a, S> {
         rows.require_known_categories()?;
         let stage = match self.stream.take().filter(|stage| stage.updater.fits(model)) {
             Some(stage) => stage,
-            None => {
-                if self.strategy.stages(model) > 1 {
-                    return Err(Error::Unsupported(
-                        "a strategy with several stages cannot be stepped by hand: use `fit`"
-                            .into(),
-                    ));
-                }
-                let mut proposed = self.strategy.settings(model, 0, STREAMED_ROWS);
-                (proposed.schedule, proposed.length) =
-                    (Schedule::Constant, Length::Updates(u64::MAX));
-                let settings = self.options.settings(proposed)?;
-                let total =
-                    if let Length::Updates(total) = settings.length { total } else { u64::MAX };
-                rows.cluster().agree_on(model);
-                self.strategy.begin(model, 0, &rows)?;
-                Stage::new(model, settings, total)
-            }
+            None => self.begin_stream(model, &rows)?,
         };
-        let [weight] = rows.sum_over_rows(|_, weight| [weight]);
+        let [typical_weight] = rows.sum_over_rows(|_, weight| [weight]);
+        let portion = Portion { rows: &rows, chosen: &rows.counted(), typical_weight };
         let noise = &mut rows.cluster().own(Noise::new(rng));
-        self.stream.insert(stage).update(
-            &mut self.strategy,
-            model,
-            (&rows, &rows.counted()),
-            weight,
-            1,
-            noise,
-        )
+        self.stream.insert(stage).update(&mut self.strategy, model, portion, 1, noise)
+    }
+
+    fn begin_stream<M: Model>(&mut self, model: &mut M, rows: &Rows) -> Result<Stage>
+    where
+        S: Strategy<M>,
+    {
+        if self.strategy.stages(model) > 1 {
+            return Err(Error::Unsupported(
+                "a strategy with several stages cannot be stepped by hand: use `fit`".into(),
+            ));
+        }
+        let settings = self.options.settings(Settings {
+            schedule: Schedule::Constant,
+            length: Length::Updates(u64::MAX),
+            ..self.strategy.settings(model, 0, STREAMED_ROWS)
+        })?;
+        let total = match settings.length {
+            Length::Updates(total) => total,
+            Length::Epochs(_) => u64::MAX,
+        };
+        rows.cluster().agree_on(model);
+        self.strategy.begin(model, 0, rows)?;
+        Ok(Stage::new(model, settings, total))
     }
 }
 

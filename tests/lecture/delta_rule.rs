@@ -1,7 +1,6 @@
 //! Learning from samples of the true posterior.
 
 use approx::assert_abs_diff_eq;
-use beliefnet::train::DeltaRule;
 
 use super::*;
 

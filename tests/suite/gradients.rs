@@ -189,6 +189,22 @@ proptest! {
     }
 }
 
+#[test]
+fn the_exact_gradient_uses_a_remembered_log_z_only_if_it_is_exact_and_current() {
+    let rng = &mut seeded(1);
+    let mut net = deep(&sigmoids([4, 3]), 1.0, rng);
+    net.exact_log_z().unwrap();
+    check_exact(&net, 0.0, rng);
+
+    randomise(&mut net, 1.0, rng);
+    check_exact(&net, 0.0, rng);
+
+    let rough = net.annealed_log_z(&Ais::new().runs(2).steps(1), rng).unwrap();
+    assert!((rough.value - net.exact_log_z().unwrap().value).abs() > 0.02);
+    net.set_log_z(rough);
+    check_exact(&net, 0.0, rng);
+}
+
 fn check_exact<T: Top>(net: &BeliefNet<T>, gaps: f64, rng: &mut Random) {
     let rows = random_rows(net.schema().units(), 3, gaps, rng);
     let data = table(net.schema().units(), &rows).with_weights(WEIGHTS).unwrap();

@@ -84,6 +84,22 @@ fn two_tight_clusters_get_their_true_density() {
 }
 
 #[test]
+fn a_narrow_table_with_gaps_is_fitted_well_by_the_few_chains_that_it_gets() {
+    let rng = &mut seeded(9);
+    let mut clusters = |rows, gaps| {
+        let row = |row: u32| {
+            let centre = if row.is_multiple_of(4) { [3.0, 1.0, -2.0, 2.0] } else { [0.0; 4] };
+            centre.map(|x| if rng.random_bool(gaps) { f64::NAN } else { x + 0.5 * normal(rng) })
+        };
+        Dataset::from_row_iter((0..rows).map(row)).unwrap()
+    };
+    let (train, test) = (clusters(400, 0.1), clusters(4000, 0.0));
+    // The true density scores −3.47.
+    let score = fitted(&train, 16, rng).exact_log_likelihood(&test).unwrap();
+    assert!(score.mean > -3.8, "{score}");
+}
+
+#[test]
 fn features_of_very_sparse_rows_differ_and_do_not_saturate() {
     let rng = &mut seeded(5);
     let ones = (0..1000).map(|_| beliefnet::rand::seq::index::sample(rng, 20_000, 20).into_vec());

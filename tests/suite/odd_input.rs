@@ -33,7 +33,7 @@ fn exercise<T: Top>(net: &BeliefNet<T>, data: &Dataset, rng: &mut Random) {
         net.free_energy(data),
         net.exact_gradient(data).map(slopes),
         net.posterior(&first).map(|posterior| posterior.marginals()),
-        net.encode_samples(data, net.depth(), rng).map(|states| rows_of(&states).concat()),
+        net.encode_by_sampling(data, net.depth(), rng).map(|states| rows_of(&states).concat()),
         net.reconstruct(data).map(cells),
         net.classify(data).map(|found| vec![found.probabilities().sum().into()]),
         net.to_autoencoder().and_then(|mlp| mlp.predict(data)).map(cells),

@@ -3,9 +3,10 @@
 //! Every rule here is the gradient of an expected log-probability, in which the distribution that
 //! the expectation is over stays fixed. So finite differences of the reference give it.
 
-use beliefnet::layer::Top;
+use beliefnet::Noise;
+use beliefnet::layer::{Gradient, Top};
 use beliefnet::prelude::*;
-use beliefnet::train::Part;
+use beliefnet::train::{NegativePhase, Part, Positive};
 
 use crate::reference::{Machine, Net, Row, Values, completions, states};
 use crate::support::*;
@@ -112,6 +113,26 @@ fn many_long_chains_give_the_exact_gradient() {
             tolerance,
         );
     }
+}
+
+#[test]
+fn the_exact_phase_draws_from_the_distribution_that_it_sums_over() {
+    // Its 8,192 states are summed in two runs.
+    let rng = &mut seeded(20);
+    let mut rbm = Rbm::new(Units::sigmoid(13), Units::sigmoid(14)).unwrap();
+    let biases: Vec<f32> = (0..13).map(|unit| (unit as f32 - 4.0) / 4.0).collect();
+    set(rbm.parameter_mut("visible_bias"), &biases);
+    let chances: Vec<f64> =
+        biases.iter().map(|&bias| 1.0 / (1.0 + f64::from(-bias).exp())).collect();
+
+    let (visible, hidden) = (&Batch::zeros(COPIES, 13), &Batch::zeros(COPIES, 14));
+    let data = Positive { visible, hidden, weights: &[1.0 / COPIES as f32; COPIES] };
+    let mut gradients = Gradient::for_each_of(rbm.parameters());
+    let draws = Exact.subtract(&rbm, &data, &mut Noise::new(rng), &mut gradients).unwrap();
+    let summed: Vec<f64> = gradients[1].matrix().iter().map(|&x| f64::from(-x)).collect();
+    assert_close("summed", &summed, &chances, 1e-3);
+    let drawn: Vec<f64> = draws.to_rows().row_mean().iter().map(|&x| f64::from(x)).collect();
+    assert_close("drawn", &drawn, &chances, 0.015);
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! The training loop: batches, observers, stopping, stepping by hand and refusals.
 
 use beliefnet::prelude::*;
-use beliefnet::train::{Epoch, Gradients, History, Minibatch, Observer, Plan, Strategy, Verdict};
+use beliefnet::train::{
+    Epoch, Gradients, History, Minibatch, Model, Observer, Plan, Strategy, Verdict,
+};
 use beliefnet::{Error, Noise, Result};
 
 use crate::reference::Values;
@@ -217,4 +219,119 @@ fn bad_settings_are_refused_before_anything_changes() {
     assert_refused!(cd().fit(&mut net, &noise(8, 4, rng), rng), Shape);
     assert_refused!(cd().validation(&noise(8, 2, rng)).fit(&mut net, &data, rng), Shape);
     assert_eq!(Values::of(&net), before);
+}
+
+#[test]
+fn greedy_training_refuses_a_later_stage_before_it_starts_the_first() {
+    let rng = &mut seeded(9);
+    let data = noise(8, 3, rng);
+    // Only the first RBM of each is small enough to enumerate.
+    for levels in [&sigmoids([3, 60, 60])[..], &sigmoids([3, 60, 60, 2])] {
+        let mut net = deep(levels, 0.1, rng);
+        let before = Values::of(&net);
+        assert_refused!(Trainer::new(Greedy::new(Exact)).fit(&mut net, &data, rng), Unsupported);
+        assert_eq!(Values::of(&net), before);
+    }
+}
+
+#[test]
+fn chains_are_counted_before_the_first_step() {
+    let rng = &mut seeded(10);
+    let mut net = deep(&sigmoids([3, 2]), 0.1, rng);
+    let rows = Model::rows(&net, &noise(8, 3, rng)).unwrap();
+    assert_refused!(Tempering::new(2).with_chains(0).begin(&mut net, 0, &rows), Setting);
+    assert_refused!(Tempering::new(1000).with_chains(1 << 20).begin(&mut net, 0, &rows), TooLarge);
+}
+
+#[cfg(feature = "files")]
+mod resuming {
+    use beliefnet::layer::Gradient;
+    use beliefnet::train::{NegativePhase, Only, Part, Positive};
+
+    use super::*;
+
+    /// Checks that a run under `saved` resumes under it, and that `other` is refused untouched.
+    #[track_caller]
+    fn assert_told_apart<M: Model + Clone, S: Strategy<M>>(
+        start: &M,
+        saved: S,
+        other: S,
+    ) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.safetensors");
+        let data = noise(8, 3, &mut seeded(1));
+        let mut trainer =
+            Trainer::new(saved).epochs(2).checkpoint(&path, 1).observe(|_: &Epoch| Verdict::Stop);
+        trainer.fit(&mut start.clone(), &data, &mut seeded(2)).unwrap();
+
+        let mut model = start.clone();
+        let error = Trainer::new(other).epochs(2).resume(&path, &mut model, &data).unwrap_err();
+        assert_eq!(Values::of(&model), Values::of(start));
+        assert_eq!(trainer.resume(&path, &mut model, &data).unwrap().epochs.len(), 2);
+        error.to_string()
+    }
+
+    #[test]
+    fn a_strategy_with_other_arguments_is_refused() {
+        let rng = &mut seeded(11);
+        let rbm = deep(&sigmoids([3, 2]), 0.5, rng);
+        let error = assert_told_apart(&rbm, Pcd::new(5), Pcd::new(10));
+        assert!(error.contains("was `Pcd(5 sweeps)`, and is now `Pcd(10 sweeps)`"), "{error}");
+        assert_told_apart(&rbm, Pcd::new(5), Pcd::new(5).with_chains(3));
+        assert_told_apart(&rbm, Tempering::new(2), Tempering::new(4));
+
+        let dbn = deep(&sigmoids([3, 2, 2]), 0.5, rng);
+        assert_told_apart(&dbn, Greedy::new(Pcd::new(1)), Greedy::new(Pcd::new(2)));
+        assert_told_apart(&dbn, Greedy::new(Exact), Greedy::new(Exact).on_probabilities());
+        assert_told_apart(&dbn, UpDown::new(Pcd::new(1)), UpDown::new(Pcd::new(2)));
+        let only = |part| Only::new([part], UpDown::new(Exact));
+        assert_told_apart(&dbn, only(Part::Top), only(Part::Generative(0)));
+        let mlp = dbn.to_autoencoder().unwrap();
+        assert_told_apart(&mlp, Backprop::new(), Backprop::new().dropout(0.1, 0.1));
+
+        let sbn = directed(&sigmoids([3, 2]), 0.5, rng);
+        assert_told_apart(&sbn, ReweightedWakeSleep::new(2), ReweightedWakeSleep::new(3));
+        assert_told_apart(&sbn, DeltaRule::gibbs(1), DeltaRule::gibbs(2));
+    }
+
+    #[test]
+    fn a_refusal_after_the_layers_are_tied_changes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.safetensors");
+        let rng = &mut seeded(12);
+        let data = noise(8, 3, rng);
+        let mut net = deep(&sigmoids([3, 2, 2]), 0.5, rng);
+        let before = Values::of(&net);
+        let trainer = |places| Trainer::new(Greedy::new(Idle(vec![None; places]))).epochs(2);
+        let mut stopping = trainer(1).checkpoint(&path, 1).observe(|_: &Epoch| Verdict::Stop);
+        stopping.fit(&mut net.clone(), &data, rng).unwrap();
+
+        let error = trainer(2).resume(&path, &mut net, &data).unwrap_err();
+        assert!(error.to_string().contains("other chains"), "{error}");
+        assert_eq!(Values::of(&net), before);
+    }
+
+    /// A negative phase that does not describe itself, so only its places for chains tell it apart.
+    #[derive(Debug)]
+    struct Idle(Vec<Option<Batch>>);
+
+    impl NegativePhase for Idle {
+        fn subtract(
+            &mut self,
+            _: &dyn UndirectedLayer,
+            data: &Positive,
+            _: &mut Noise,
+            _: &mut [Gradient],
+        ) -> Result<Batch> {
+            Ok(data.visible.clone())
+        }
+
+        fn reset(&mut self, _: &dyn UndirectedLayer) -> Result<()> {
+            Ok(())
+        }
+
+        fn chains(&mut self) -> &mut [Option<Batch>] {
+            &mut self.0
+        }
+    }
 }

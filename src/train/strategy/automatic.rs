@@ -2,17 +2,14 @@
 
 use rand::Rng;
 
-use super::{
-    Backprop, Cd, Exact, Greedy, NegativePhase, Pcd, ReweightedWakeSleep, Strategy, Tempering,
-    UpDown, WakeSleep,
-};
+use super::best_cheap::BestCheap;
+use super::{Backprop, Cd, Greedy, ReweightedWakeSleep, Strategy, UpDown, WakeSleep};
 use crate::compute::{Batch, Noise};
 use crate::data::{Dataset, Encoded, Rows};
 use crate::error::Result;
-use crate::layer::{DirectedLayer, Independent, Rbm, Recognizer};
+use crate::layer::{Independent, Rbm};
 use crate::net::{BeliefNet, Mlp};
 use crate::train::{Gradients, History, Minibatch, Model, Settings, Trainer};
-use crate::units::{Family, Units};
 
 /// Picks a strategy to suit the model, as `fit` does. Give it to a [`Trainer`] to change settings
 /// or add observers.
@@ -24,8 +21,9 @@ use crate::units::{Family, Units};
 /// | A sigmoid belief net | [`ReweightedWakeSleep`] |
 /// | An MLP | [`Backprop`] |
 ///
-/// The negative phase is [`Exact`] if a side has at most 1,024 states, [`Tempering`] for other
-/// small RBMs, and [`Pcd`] for the rest. A labelled net uses [`Cd`], which learns better features.
+/// The negative phase is [`Exact`](super::Exact) if a side has at most 1,024 states,
+/// [`Tempering`](super::Tempering) for other small RBMs, and [`Pcd`](super::Pcd) for the rest. A
+/// labelled net uses [`Cd`], which learns better features.
 pub struct Automatic<M> {
     current: Option<Box<dyn Strategy<M> + Send>>,
 }
@@ -55,8 +53,7 @@ pub trait Choose: Model + Sized {
         1
     }
 
-    /// The strategy for `stage`, and that strategy's own number for it.
-    fn choose(&self, stage: usize) -> (Box<dyn Strategy<Self> + Send>, usize);
+    fn choose(&self, stage: usize) -> Box<dyn Strategy<Self> + Send>;
 }
 
 impl Choose for BeliefNet<Rbm> {
@@ -64,55 +61,30 @@ impl Choose for BeliefNet<Rbm> {
         if self.links.is_empty() { 1 } else { self.links.len() + 2 }
     }
 
-    fn choose(&self, stage: usize) -> (Box<dyn Strategy<Self> + Send>, usize) {
-        let (visible, hidden) = match self.links.get(stage) {
-            Some(link) => (link.generative.children(), link.recognizer.causes()),
-            None => (self.top.children(), self.top.causes()),
-        };
-        let fine_tuning = stage > self.links.len();
-        let negative: Box<dyn NegativePhase> = match self.schema.target_width() > 0 {
-            true if fine_tuning => Box::new(Cd::new(5)),
-            true => {
-                return (
-                    Box::new(Greedy::new(Cd::new(1).on_probabilities()).on_probabilities()),
-                    stage,
-                );
-            }
-            false => best_cheap_phase(visible, hidden),
-        };
-        if fine_tuning {
-            (Box::new(UpDown::new(negative)), 0)
-        } else {
-            (Box::new(Greedy::new(negative)), stage)
+    fn choose(&self, stage: usize) -> Box<dyn Strategy<Self> + Send> {
+        let greedy = stage <= self.links.len();
+        match (greedy, self.is_labelled()) {
+            (true, false) => Box::new(Greedy::new(BestCheap::default())),
+            (false, false) => Box::new(UpDown::new(BestCheap::default())),
+            (true, true) => Box::new(Greedy::new(Cd::new(1).on_probabilities()).on_probabilities()),
+            (false, true) => Box::new(UpDown::new(Cd::new(5))),
         }
     }
 }
 
-fn best_cheap_phase(visible: &Units, hidden: &Units) -> Box<dyn NegativePhase> {
-    let states = [visible, hidden].into_iter().filter_map(Units::state_count).min();
-    let weights = visible.width() * hidden.width();
-    if states.is_some_and(|states| states <= 1024) {
-        Box::new(Exact)
-    } else if weights <= 4000 || visible.has(Family::Gaussian) && weights <= 20_000 {
-        Box::new(Tempering::new(10))
-    } else {
-        Box::new(Pcd::new(10))
-    }
-}
-
 impl Choose for BeliefNet<Independent> {
-    fn choose(&self, _: usize) -> (Box<dyn Strategy<Self> + Send>, usize) {
+    fn choose(&self, _: usize) -> Box<dyn Strategy<Self> + Send> {
         if self.links.is_empty() {
-            (Box::new(WakeSleep::new()), 0)
+            Box::new(WakeSleep::new())
         } else {
-            (Box::new(ReweightedWakeSleep::new(10)), 0)
+            Box::new(ReweightedWakeSleep::new(10))
         }
     }
 }
 
 impl Choose for Mlp {
-    fn choose(&self, _: usize) -> (Box<dyn Strategy<Self> + Send>, usize) {
-        (Box::new(Backprop::new()), 0)
+    fn choose(&self, _: usize) -> Box<dyn Strategy<Self> + Send> {
+        Box::new(Backprop::new())
     }
 }
 
@@ -124,14 +96,11 @@ impl<M: Choose> Strategy<M> for Automatic<M> {
         noise: &mut Noise,
         gradients: &mut Gradients,
     ) -> Result<()> {
-        self.current
-            .get_or_insert_with(|| model.choose(0).0)
-            .estimate(model, batch, noise, gradients)
+        self.current.get_or_insert_with(|| model.choose(0)).estimate(model, batch, noise, gradients)
     }
 
     fn settings(&self, model: &M, stage: usize, rows: f64) -> Settings {
-        let (strategy, stage) = model.choose(stage);
-        strategy.settings(model, stage, rows)
+        model.choose(stage).settings(model, stage, rows)
     }
 
     fn stages(&self, model: &M) -> usize {
@@ -139,13 +108,13 @@ impl<M: Choose> Strategy<M> for Automatic<M> {
     }
 
     fn begin(&mut self, model: &mut M, stage: usize, rows: &Rows) -> Result<()> {
-        let (strategy, stage) = model.choose(stage);
-        self.current.insert(strategy).begin(model, stage, rows)
+        self.current.insert(model.choose(stage)).begin(model, stage, rows)
     }
 
-    fn finish(&mut self, model: &mut M, stage: usize) {
-        let stage = model.choose(stage).1;
-        self.current.iter_mut().for_each(|strategy| strategy.finish(model, stage));
+    fn end(&mut self, model: &mut M, stage: usize) {
+        if let Some(strategy) = &mut self.current {
+            strategy.end(model, stage);
+        }
     }
 
     fn measure(&self, model: &M, visible: &Encoded, noise: &mut Noise, totals: &mut [f64]) {
@@ -157,6 +126,10 @@ impl<M: Choose> Strategy<M> for Automatic<M> {
 
     fn state(&mut self) -> &mut [Option<Batch>] {
         self.current.as_mut().map_or(&mut [], |strategy| strategy.state())
+    }
+
+    fn describe(&self) -> String {
+        format!("{self:?}")
     }
 }
 

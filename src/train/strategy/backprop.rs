@@ -45,48 +45,34 @@ impl Strategy<Mlp> for Backprop {
         noise: &mut Noise,
         gradients: &mut Gradients,
     ) -> Result<()> {
-        let ((inputs, targets), last) = (mlp.sides(&batch.visible), mlp.levels());
-        let mut drop =
-            |activity: &Batch, rate: f32| (rate > 0.0).then(|| activity.dropout(rate, noise));
+        let (inputs, targets) = mlp.sides(&batch.visible);
+        let last = mlp.levels();
 
-        // Each layer's input, and what is left of it after dropout.
-        let mut activities: SmallVec<[(Batch, Option<Batch>); 10]> = SmallVec::new();
-        let dropped = drop(&inputs, self.input_dropout);
-        activities.push((inputs.into_owned(), dropped));
-        for layer in &mlp.layers[..last] {
-            let activity = layer.recognize(passed_on(&activities[activities.len() - 1])).mean();
-            let dropped = drop(
-                &activity,
-                if layer.causes().has(Family::Gaussian) { 0.0 } else { self.hidden_dropout },
-            );
-            activities.push((activity, dropped));
+        // Forward: the input to each layer.
+        let mut below: SmallVec<[Input; 10]> = SmallVec::new();
+        below.push(Input::new(inputs.into_owned(), self.input_dropout, noise));
+        for (index, layer) in mlp.layers[..last].iter().enumerate() {
+            let activity = layer.recognize(below[index].passed_on()).mean();
+            let rate = if layer.causes().has(Family::Gaussian) { 0.0 } else { self.hidden_dropout };
+            below.push(Input::new(activity, rate, noise));
         }
 
-        let output = mlp.layers[last].recognize(passed_on(&activities[last]));
+        // Backward: the score of each layer's field.
+        let output = mlp.layers[last].recognize(below[last].passed_on());
         let mut score = output.score(&targets.states, targets.missing(), batch.weights);
-        for index in (0..=last).rev() {
-            let (layer, (activity, dropped)) = (&mlp.layers[index], &activities[index]);
-            let below = index.checked_sub(1).map(|below| {
-                let mut back = layer.input_gradient(&score.field);
-                if let Some(dropped) = dropped {
-                    let scale = 1.0 / (1.0 - self.hidden_dropout);
-                    back = zip([&back, dropped], |_, [back, kept]| {
-                        f32::from(kept != 0.0) * scale * back
-                    });
-                }
-                Score {
-                    field: mlp.layers[below].causes().pull_back(activity, &back),
-                    log_variance: None,
-                }
-            });
+        for index in (1..=last).rev() {
+            let (layer, input) = (&mlp.layers[index], &below[index]);
+            let back = input.through_dropout(layer.input_gradient(&score.field));
+            let field = mlp.layers[index - 1].causes().pull_back(&input.activity, &back);
             layer.add_recognition_gradient(
-                passed_on(&activities[index]),
+                input.passed_on(),
                 score,
                 &mut gradients[mlp.part_at(index)],
             );
-            let Some(below) = below else { break };
-            score = below;
+            score = Score { field, log_variance: None };
         }
+        let first = &mut gradients[mlp.part_at(0)];
+        mlp.layers[0].add_recognition_gradient(below[0].passed_on(), score, first);
         Ok(())
     }
 
@@ -101,12 +87,8 @@ impl Strategy<Mlp> for Backprop {
 
     fn begin(&mut self, mlp: &mut Mlp, _: usize, rows: &Rows) -> Result<()> {
         for rate in [self.input_dropout, self.hidden_dropout] {
-            Error::check_setting(
-                "a dropout rate",
-                rate,
-                (0.0..1.0).contains(&rate),
-                "at least 0 and below 1",
-            )?;
+            let valid = (0.0..1.0).contains(&rate);
+            Error::check_setting("a dropout rate", rate, valid, "at least 0 and below 1")?;
         }
         if !mlp.is_autoencoder() && rows.lacks_targets() {
             return Err(Error::Unsupported(
@@ -115,8 +97,33 @@ impl Strategy<Mlp> for Backprop {
         }
         Ok(())
     }
+
+    fn describe(&self) -> String {
+        format!("{self:?}")
+    }
 }
 
-fn passed_on((activity, dropped): &(Batch, Option<Batch>)) -> &Batch {
-    dropped.as_ref().unwrap_or(activity)
+/// A layer's input, and what is left of it after any dropout.
+struct Input {
+    activity: Batch,
+    rate: f32,
+    thinned: Option<Batch>,
+}
+
+impl Input {
+    fn new(activity: Batch, rate: f32, noise: &mut Noise) -> Self {
+        let thinned = (rate > 0.0).then(|| activity.dropout(rate, noise));
+        Self { activity, rate, thinned }
+    }
+
+    fn passed_on(&self) -> &Batch {
+        self.thinned.as_ref().unwrap_or(&self.activity)
+    }
+
+    /// Carries a gradient from what was passed on back to the activity.
+    fn through_dropout(&self, gradient: Batch) -> Batch {
+        let Some(thinned) = &self.thinned else { return gradient };
+        let scale = 1.0 / (1.0 - self.rate);
+        zip([&gradient, thinned], |_, [gradient, kept]| f32::from(kept != 0.0) * scale * gradient)
+    }
 }

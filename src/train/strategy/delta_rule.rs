@@ -7,7 +7,7 @@ use crate::data::Rows;
 use crate::error::{Error, Result};
 use crate::layer::Independent;
 use crate::net::BeliefNet;
-use crate::train::{Gradients, Minibatch, Part, Settings};
+use crate::train::{Gradients, Minibatch, Settings};
 
 /// Maximum likelihood for a small sigmoid belief net: draw hidden states from the true
 /// posterior, then apply Δwᵢⱼ ∝ sⱼ (sᵢ − pᵢ) as if they had been observed.
@@ -17,7 +17,6 @@ use crate::train::{Gradients, Minibatch, Part, Settings};
 ///
 /// ```
 /// use beliefnet::prelude::*;
-/// use beliefnet::train::DeltaRule;
 ///
 /// let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
 /// let triplets = Dataset::from_slice(&[0, 0, 0, 1, 1, 1].repeat(10), 3)?;
@@ -69,10 +68,9 @@ impl Strategy<BeliefNet<Independent>> for DeltaRule {
         gradients: &mut Gradients,
     ) -> Result<()> {
         // Equally many draws for each row, or probable rows would count for more.
-        let (count, source) = (batch.weights.len() * self.samples, |draw| draw / self.samples);
-        let visible = batch.visible.gather(count, source);
-        let weights: Vec<f32> =
-            (0..count).map(|draw| batch.weights[source(draw)] / self.samples as f32).collect();
+        let visible = batch.visible.repeat_each(self.samples);
+        let share = |weight: &f32| std::iter::repeat_n(weight / self.samples as f32, self.samples);
+        let weights: Vec<f32> = batch.weights.iter().flat_map(share).collect();
         let hidden = match self.method {
             Method::Rejection { most_dreams } => {
                 net.explain_by_rejection(&visible, most_dreams, noise)
@@ -80,15 +78,11 @@ impl Strategy<BeliefNet<Independent>> for DeltaRule {
             Method::Gibbs { sweeps } => net.explain_by_gibbs(&visible, sweeps, noise),
         }?;
 
-        let (mut below, mut missing) = (&visible.states, visible.missing.as_ref());
-        for (level, (link, above)) in net.links.iter().zip(&hidden).enumerate() {
+        let mut below = &visible.states;
+        let mut missing = visible.missing.as_ref();
+        for (level, above) in hidden.iter().enumerate() {
             net.add_delta_rule(level, above, below, missing.take(), &weights, gradients);
-            let score = link.recognizer.recognize(below).score(above, None, &weights);
-            link.recognizer.add_recognition_gradient(
-                below,
-                score,
-                &mut gradients[Part::Recognition(level)],
-            );
+            net.add_recognition_rule(level, above, below, &weights, gradients);
             below = above;
         }
         net.add_top_data_gradient(below, &weights, gradients);
@@ -101,13 +95,16 @@ impl Strategy<BeliefNet<Independent>> for DeltaRule {
 
     fn begin(&mut self, net: &mut BeliefNet<Independent>, _: usize, _: &Rows) -> Result<()> {
         Error::check_count("the number of hidden layers", net.depth())?;
-        let valid = (1..=1 << 20).contains(&self.samples);
-        Error::check_setting("samples", self.samples, valid, "from 1 to 2^20")?;
+        Error::check_range("samples", self.samples, 1..=1 << 20)?;
         match self.method {
             Method::Rejection { most_dreams } => {
                 Error::check_count("the number of dreams", most_dreams)
             }
             Method::Gibbs { sweeps } => Error::check_count("the number of sweeps", sweeps),
         }
+    }
+
+    fn describe(&self) -> String {
+        format!("{self:?}")
     }
 }

@@ -20,11 +20,15 @@ impl NegativePhase for Exact {
         gradients: &mut [Gradient],
     ) -> Result<Batch> {
         let listed = Enumeration::new(top)?;
-        listed.add_gradient(-data.weights.iter().sum::<f32>(), gradients);
+        listed.add_gradient(listed.log_z(), -data.weights.iter().sum::<f32>(), gradients);
         Ok(listed.sample(data.visible.rows(), noise))
     }
 
     fn reset(&mut self, top: &dyn UndirectedLayer) -> Result<()> {
         Enumeration::new(top).map(drop)
+    }
+
+    fn describe(&self) -> String {
+        "Exact".into()
     }
 }

@@ -38,6 +38,14 @@ impl<N: NegativePhase> Greedy<N> {
         Self { sample: false, ..self }
     }
 
+    /// Refuses now, while nothing has changed, a net that would fail higher up.
+    fn check_later_stages<T: UndirectedLayer>(&mut self, net: &BeliefNet<T>) -> Result<()> {
+        for link in net.links.iter().skip(1) {
+            self.negative.reset(&tie(link)?)?;
+        }
+        self.negative.reset(&net.top)
+    }
+
     /// The RBM being trained, unless it is the top. Meanwhile it stands as the generative layer.
     fn lower<'n, T: UndirectedLayer>(&self, net: &'n BeliefNet<T>) -> Option<&'n Rbm> {
         (&*net.links.get(self.level)?.generative as &dyn Any).downcast_ref()
@@ -84,7 +92,7 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for Greedy<N> 
     fn settings(&self, net: &BeliefNet<T>, stage: usize, rows: f64) -> Settings {
         let layer =
             net.links.get(stage).map_or(&net.top as &dyn DirectedLayer, |link| &*link.generative);
-        rbm_settings(layer.children(), layer.parents(), net.schema.target_width() > 0, rows)
+        rbm_settings(layer.children(), layer.parents(), net.is_labelled(), rows)
     }
 
     fn stages(&self, net: &BeliefNet<T>) -> usize {
@@ -93,15 +101,17 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for Greedy<N> 
 
     fn begin(&mut self, net: &mut BeliefNet<T>, stage: usize, _: &Rows) -> Result<()> {
         self.level = stage;
-        // Tying every level now refuses a net that would fail in a later stage.
-        let tied = net.links.iter().skip(stage).map(tie).collect::<Result<Vec<_>>>()?;
-        let Some(rbm) = tied.into_iter().next() else { return self.negative.reset(&net.top) };
+        if stage == 0 {
+            self.check_later_stages(net)?;
+        }
+        let Some(link) = net.links.get_mut(stage) else { return self.negative.reset(&net.top) };
+        let rbm = tie(link)?;
         self.negative.reset(&rbm)?;
-        net.links[stage].generative = Box::new(rbm);
+        link.generative = Box::new(rbm);
         Ok(())
     }
 
-    fn finish(&mut self, net: &mut BeliefNet<T>, _: usize) {
+    fn end(&mut self, net: &mut BeliefNet<T>, _: usize) {
         if let Some((generative, recognizer)) = self.lower(net).map(Rbm::untied) {
             net.links[self.level] = Link::new(generative, recognizer);
         }
@@ -129,6 +139,11 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for Greedy<N> 
     fn state(&mut self) -> &mut [Option<Batch>] {
         self.negative.chains()
     }
+
+    fn describe(&self) -> String {
+        let inputs = if self.sample { "" } else { " on probabilities" };
+        format!("Greedy({}){inputs}", NegativePhase::describe(&self.negative))
+    }
 }
 
 fn tie(link: &Link) -> Result<Rbm> {
@@ -138,7 +153,8 @@ fn tie(link: &Link) -> Result<Rbm> {
     match (LinearLayer::downcast(&*link.generative), LinearLayer::downcast(&*link.recognizer)) {
         (Some(generative), Some(recognizer)) => Rbm::tied(&generative, &recognizer),
         _ => Err(Error::Unsupported(format!(
-            "greedy training cannot tie a {} layer and a {} recogniser into an RBM: use `UpDown` or `WakeSleep`",
+            "greedy training cannot tie a {} layer and a {} recogniser into an RBM: use \
+             `UpDown` or `WakeSleep`",
             link.generative.kind(),
             link.recognizer.kind()
         ))),

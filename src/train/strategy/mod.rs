@@ -2,6 +2,7 @@
 
 mod automatic;
 mod backprop;
+mod best_cheap;
 mod cd;
 mod delta_rule;
 mod exact;
@@ -69,7 +70,7 @@ pub trait Strategy<M: Model> {
     }
 
     /// Tidies up after a stage, however it ended.
-    fn finish(&mut self, _model: &mut M, _stage: usize) {}
+    fn end(&mut self, _model: &mut M, _stage: usize) {}
 
     /// Adds each row's measure of progress in the current stage to `totals`.
     fn measure(&self, model: &M, visible: &Encoded, noise: &mut Noise, totals: &mut [f64]) {
@@ -80,6 +81,11 @@ pub trait Strategy<M: Model> {
     /// these.
     fn state(&mut self) -> &mut [Option<Batch>] {
         &mut []
+    }
+
+    /// Its name and arguments, without its state. A checkpoint resumes only under the same text.
+    fn describe(&self) -> String {
+        String::new()
     }
 }
 

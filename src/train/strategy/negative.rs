@@ -44,6 +44,11 @@ pub trait NegativePhase: std::fmt::Debug + Send {
     fn chains(&mut self) -> &mut [Option<Batch>] {
         &mut []
     }
+
+    /// Its name and arguments, without its chains. A checkpoint resumes only under the same text.
+    fn describe(&self) -> String {
+        String::new()
+    }
 }
 
 impl NegativePhase for Box<dyn NegativePhase> {
@@ -63,6 +68,10 @@ impl NegativePhase for Box<dyn NegativePhase> {
 
     fn chains(&mut self) -> &mut [Option<Batch>] {
         (**self).chains()
+    }
+
+    fn describe(&self) -> String {
+        (**self).describe()
     }
 }
 
@@ -89,11 +98,8 @@ pub(super) fn add_statistics(
     gradients: &mut [Gradient],
 ) -> Batch {
     let (hidden, drawn) = top.recognize(visible).mean_and_sample(noise);
-    top.add_energy_gradient(
-        &Phase { visible, hidden: &hidden, averaged: Side::Hidden, weights },
-        sign,
-        gradients,
-    );
+    let phase = Phase { visible, hidden: &hidden, averaged: Side::Hidden, weights };
+    top.add_energy_gradient(&phase, sign, gradients);
     drawn
 }
 
@@ -107,6 +113,16 @@ pub(super) fn run_chains(
     top.gibbs(&top.generate(hidden).sample(noise), sweeps - 1, noise)
 }
 
+/// Refuses no chains, or more than memory can hold.
+pub(super) fn check_chains(top: &dyn UndirectedLayer, count: usize) -> Result<()> {
+    Error::check_rows("the number of chains", count, top.inputs() + top.parents())
+}
+
+/// The end of a description, if the number of chains was set.
+pub(super) fn describe_chains(count: Option<usize>) -> String {
+    count.map(|count| format!(", {count} chains")).unwrap_or_default()
+}
+
 /// Settings for one RBM of a net that is `labelled` or not.
 pub(super) fn rbm_settings(visible: &Units, hidden: usize, labelled: bool, rows: f64) -> Settings {
     let mut settings = Settings::for_rows(rows);
@@ -115,7 +131,9 @@ pub(super) fn rbm_settings(visible: &Units, hidden: usize, labelled: bool, rows:
         settings.batch_size = (rows as usize / 100).clamp(20, 100);
         settings.length = Length::Updates((5.0 * rows).clamp(6000.0, 25_000.0) as u64);
         settings.optimizer = Arc::new(Sgd::new(0.1).momentum(0.9));
-        (settings.warm_up, settings.l2, settings.centred) = (500, 2e-4, false);
+        settings.warm_up = 500;
+        settings.l2 = 2e-4;
+        settings.centred = false;
         return settings;
     }
     let rate = (1.5 / ((visible.width() * hidden) as f32).sqrt()).clamp(0.003, 0.01);
@@ -140,13 +158,15 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for N {
     }
 
     fn settings(&self, net: &BeliefNet<T>, _: usize, rows: f64) -> Settings {
-        rbm_settings(net.top.children(), net.top.parents(), net.schema.target_width() > 0, rows)
+        rbm_settings(net.top.children(), net.top.parents(), net.is_labelled(), rows)
     }
 
     fn begin(&mut self, net: &mut BeliefNet<T>, _: usize, _: &Rows) -> Result<()> {
         if !net.links.is_empty() {
             return Err(Error::Unsupported(
-                "on its own this strategy trains a lone RBM: for a deep net, wrap it in `Greedy::new` or `UpDown::new`".into(),
+                "on its own this strategy trains a lone RBM: for a deep net, wrap it in \
+                 `Greedy::new` or `UpDown::new`"
+                    .into(),
             ));
         }
         self.reset(&net.top)
@@ -154,5 +174,9 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for N {
 
     fn state(&mut self) -> &mut [Option<Batch>] {
         self.chains()
+    }
+
+    fn describe(&self) -> String {
+        NegativePhase::describe(self)
     }
 }

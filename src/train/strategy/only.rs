@@ -13,7 +13,8 @@ use crate::train::{Gradients, Minibatch, Model, Part, Settings};
 /// use beliefnet::prelude::*;
 /// use beliefnet::train::{Only, Part, Parts};
 ///
-/// let (data, mut rng) = (datasets::digits(), Xoshiro256PlusPlus::seed_from_u64(1));
+/// let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+/// let data = datasets::digits();
 /// let before = BeliefNet::builder(&data).sigmoid(20).rbm(10).build(&mut rng)?;
 /// let mut net = before.clone();
 /// let top_only = Only::new([Part::Top], UpDown::new(Cd::new(1)));
@@ -68,8 +69,8 @@ impl<M: Model, S: Strategy<M>> Strategy<M> for Only<S> {
         self.strategy.begin(model, stage, rows)
     }
 
-    fn finish(&mut self, model: &mut M, stage: usize) {
-        self.strategy.finish(model, stage);
+    fn end(&mut self, model: &mut M, stage: usize) {
+        self.strategy.end(model, stage);
     }
 
     fn measure(&self, model: &M, visible: &Encoded, noise: &mut Noise, totals: &mut [f64]) {
@@ -78,5 +79,9 @@ impl<M: Model, S: Strategy<M>> Strategy<M> for Only<S> {
 
     fn state(&mut self) -> &mut [Option<Batch>] {
         self.strategy.state()
+    }
+
+    fn describe(&self) -> String {
+        format!("Only({:?}, {})", self.parts, self.strategy.describe())
     }
 }

@@ -1,7 +1,9 @@
 //! Persistent contrastive divergence.
 
 use super::EvenWeights;
-use super::negative::{NegativePhase, Positive, add_statistics, run_chains};
+use super::negative::{
+    NegativePhase, Positive, add_statistics, check_chains, describe_chains, run_chains,
+};
 use crate::compute::{Batch, Noise};
 use crate::error::{Error, Result};
 use crate::layer::{Gradient, UndirectedLayer};
@@ -44,28 +46,22 @@ impl NegativePhase for Pcd {
         });
         Error::check_shape("the chains' width", top.parents(), hidden.width())?;
         let visible = run_chains(top, hidden, self.sweeps, noise);
-        *hidden = add_statistics(
-            top,
-            &visible,
-            self.weights.like(data.weights, visible.rows()),
-            -1.0,
-            noise,
-            gradients,
-        );
+        let weights = self.weights.like(data.weights, visible.rows());
+        *hidden = add_statistics(top, &visible, weights, -1.0, noise, gradients);
         Ok(visible)
     }
 
     fn reset(&mut self, top: &dyn UndirectedLayer) -> Result<()> {
         self.hidden = None;
         Error::check_count("the number of sweeps", self.sweeps)?;
-        Error::check_rows(
-            "the number of chains",
-            self.count.unwrap_or(1),
-            top.inputs() + top.parents(),
-        )
+        check_chains(top, self.count.unwrap_or(1))
     }
 
     fn chains(&mut self) -> &mut [Option<Batch>] {
         std::slice::from_mut(&mut self.hidden)
+    }
+
+    fn describe(&self) -> String {
+        format!("Pcd({} sweeps{})", self.sweeps, describe_chains(self.count))
     }
 }

@@ -24,9 +24,7 @@ const NEGLIGIBLE: f64 = 0.005;
 pub struct ReweightedWakeSleep {
     particles: usize,
     sleep_share: f32,
-    log_weights: Vec<f64>,
-    weights: Vec<f32>,
-    kept: Vec<usize>,
+    kept: Kept,
     dream_weights: EvenWeights,
 }
 
@@ -36,9 +34,7 @@ impl ReweightedWakeSleep {
         Self {
             particles,
             sleep_share: 0.5,
-            log_weights: Vec::new(),
-            weights: Vec::new(),
-            kept: Vec::new(),
+            kept: Kept::default(),
             dream_weights: EvenWeights::default(),
         }
     }
@@ -57,57 +53,36 @@ impl Strategy<BeliefNet<Independent>> for ReweightedWakeSleep {
         noise: &mut Noise,
         gradients: &mut Gradients,
     ) -> Result<()> {
-        let Self { particles, sleep_share, ref mut log_weights, ref mut weights, .. } = *self;
-        let (features, rows) = (batch.visible.whole(), batch.weights.len());
-        Error::check_rows("the number of particles", rows.saturating_mul(particles), net.widest())?;
+        let Self { particles, sleep_share, .. } = *self;
+        let rows = batch.weights.len();
+        let count = rows.saturating_mul(particles);
+        Error::check_rows("the number of particles", count, net.widest())?;
+
+        // Draw the particles, and weigh them.
+        let features = batch.visible.whole();
         let filled = net.ascend(&features, 0, &mut Pass::Samples(noise));
         let ascent = net.ascent(&filled, particles, |_, proposal| proposal.sample(noise));
-        let repeated = batch.visible.gather(rows * particles, |row| row / particles);
+        let repeated = batch.visible.repeat_each(particles);
+        let log_weights = self.kept.blank_log_weights(count);
+        net.add_log_importance(&ascent, &repeated.whole(), None, log_weights);
+        self.kept.choose(particles, batch.weights);
+        let Kept { numbers, weights, .. } = &self.kept;
 
-        log_weights.clear();
-        log_weights.resize(rows * particles, 0.0);
-        ascent.add_log_generative(&repeated.whole(), log_weights);
-        ascent.add_log_proposal(-1.0, log_weights);
-        net.add_top_log_weight(ascent.summit(), None, log_weights);
-        weights.clear();
-        for (shares, row_weight) in log_weights.chunks_mut(particles).zip(batch.weights) {
-            normalise(shares);
-            weights.extend(shares.iter().map(|&share| {
-                if share * (particles as f64) < NEGLIGIBLE {
-                    0.0
-                } else {
-                    row_weight * share as f32
-                }
-            }));
-        }
-
-        // Most particles weigh next to nothing, and learning from only the rest is far quicker.
-        let kept = &mut self.kept;
-        kept.clear();
-        kept.extend((0..weights.len()).filter(|&particle| weights[particle] > 0.0));
-        weights.retain(|&weight| weight > 0.0);
-        let (count, source) = (kept.len(), |row: usize| kept[row]);
-        let mut below = filled.gather(count, |row| kept[row] / particles);
+        // Wake: every layer learns from the weighted particles.
+        let count = numbers.len();
+        let source = |row: usize| numbers[row];
+        let mut below = filled.gather(count, |row| source(row) / particles);
         let mut missing = repeated.missing.map(|missing| missing.gather(count, source));
         for (level, (link, rung)) in net.links.iter().zip(&ascent.rungs).enumerate() {
+            let (down, up) = link.layers();
             let above = rung.above.gather(count, source);
-            let score = rung.prediction.gather(count, source).score(
-                &below,
-                missing.take().as_ref(),
-                weights,
-            );
-            link.generative.add_generative_gradient(
-                &above,
-                score,
-                &mut gradients[Part::Generative(level)],
-            );
+            let prediction = rung.prediction.gather(count, source);
+            let score = prediction.score(&below, missing.take().as_ref(), weights);
+            down.add_generative_gradient(&above, score, &mut gradients[Part::Generative(level)]);
             if sleep_share < 1.0 {
-                let score = rung
-                    .proposal
-                    .gather(count, source)
-                    .score(&above, None, weights)
-                    .times(1.0 - sleep_share);
-                link.recognizer.add_recognition_gradient(
+                let proposal = rung.proposal.gather(count, source);
+                let score = proposal.score(&above, None, weights).times(1.0 - sleep_share);
+                up.add_recognition_gradient(
                     &below,
                     score,
                     &mut gradients[Part::Recognition(level)],
@@ -117,16 +92,12 @@ impl Strategy<BeliefNet<Independent>> for ReweightedWakeSleep {
         }
         net.add_top_data_gradient(&below, weights, gradients);
 
+        // Sleep: the recognisers also learn from dreams.
         if sleep_share > 0.0 {
-            let weights =
-                self.dream_weights.like(&[sleep_share * batch.weights.iter().sum::<f32>()], rows);
-            sleep(
-                net,
-                batch,
-                (&net.top.distribution(rows).sample(noise), weights),
-                noise,
-                gradients,
-            );
+            let total = sleep_share * batch.weights.iter().sum::<f32>();
+            let weights = self.dream_weights.like(&[total], rows);
+            let dream = net.top.distribution(rows).sample(noise);
+            sleep(net, batch, (&dream, weights), noise, gradients);
         }
         Ok(())
     }
@@ -138,11 +109,49 @@ impl Strategy<BeliefNet<Independent>> for ReweightedWakeSleep {
     fn begin(&mut self, net: &mut BeliefNet<Independent>, _: usize, _: &Rows) -> Result<()> {
         Error::check_count("the number of hidden layers", net.depth())?;
         Error::check_count("the number of particles", self.particles)?;
-        Error::check_setting(
-            "the sleep share",
-            self.sleep_share,
-            (0.0..=1.0).contains(&self.sleep_share),
-            "from 0 to 1",
-        )
+        Error::check_range("the sleep share", self.sleep_share, 0.0..=1.0)
+    }
+
+    fn describe(&self) -> String {
+        let Self { particles, sleep_share, .. } = self;
+        format!("ReweightedWakeSleep({particles} particles, sleep share {sleep_share})")
+    }
+}
+
+/// The particles that are learnt from, in buffers that are reused. Most weigh next to nothing, and
+/// leaving those out is far quicker.
+#[derive(Clone, Debug, Default)]
+struct Kept {
+    /// Of all the particles, row after row.
+    log_weights: Vec<f64>,
+    numbers: Vec<usize>,
+    /// Each kept particle's share of the gradient.
+    weights: Vec<f32>,
+}
+
+impl Kept {
+    fn blank_log_weights(&mut self, count: usize) -> &mut [f64] {
+        self.log_weights.clear();
+        self.log_weights.resize(count, 0.0);
+        &mut self.log_weights
+    }
+
+    /// Shares each row's weight among its `particles`.
+    fn choose(&mut self, particles: usize, row_weights: &[f32]) {
+        self.numbers.clear();
+        self.weights.clear();
+        // Room for them all, so that no later batch allocates.
+        self.numbers.reserve(self.log_weights.len());
+        self.weights.reserve(self.log_weights.len());
+        for (row, shares) in self.log_weights.chunks_mut(particles).enumerate() {
+            normalise(shares);
+            for (number, &share) in (row * particles..).zip(&*shares) {
+                let weight = row_weights[row] * share as f32;
+                if share * particles as f64 >= NEGLIGIBLE && weight > 0.0 {
+                    self.numbers.push(number);
+                    self.weights.push(weight);
+                }
+            }
+        }
     }
 }

@@ -3,11 +3,12 @@
 use rand::RngExt;
 
 use super::EvenWeights;
-use super::negative::{NegativePhase, Positive, add_statistics};
+use super::negative::{NegativePhase, Positive, add_statistics, check_chains, describe_chains};
 use crate::chain::{Ladder, Path};
 use crate::compute::{Batch, Noise, column_sums};
 use crate::error::{Error, Result};
 use crate::layer::{Gradient, UndirectedLayer};
+use crate::units::Units;
 
 /// Like [`Pcd`](super::Pcd), but each chain has copies at higher temperatures that it exchanges
 /// states with (Desjardins et al. 2010). They cross between modes, and so learn the modes' weights.
@@ -55,22 +56,23 @@ impl NegativePhase for Tempering {
         noise: &mut Noise,
         gradients: &mut [Gradient],
     ) -> Result<Batch> {
-        let ([base, states], rows) = (&mut self.state, data.visible.rows());
-        let base = base.get_or_insert_with(|| {
-            let mut rates =
-                column_sums(data.visible, Some(&vec![1.0 / rows as f32; rows])).to_vec();
-            top.children().smooth(&mut rates, 2.0 / (rows + 2) as f32);
-            top.children().field_for(&rates)
-        });
+        let [base, states] = &mut self.state;
+        let base = base.get_or_insert_with(|| base_field(top.children(), data.visible));
         Error::check_shape(
             "the shape of the base rates",
             (1, top.inputs()),
             (base.rows(), base.width()),
         )?;
         let path = Path::new(top, base.clone());
-        let chains = self.count.unwrap_or(rows).saturating_mul(self.temperatures);
-        Error::check_rows("the number of chains", chains, top.inputs() + top.parents())?;
-        let states = states.get_or_insert_with(|| path.start(chains, noise));
+        let states = match states {
+            Some(states) => states,
+            None => {
+                let count = self.count.unwrap_or(data.visible.rows());
+                let chains = count.saturating_mul(self.temperatures);
+                check_chains(top, chains)?;
+                states.insert(path.start(chains, noise))
+            }
+        };
         let shape = (states.rows().next_multiple_of(self.temperatures), top.inputs());
         Error::check_shape("the shape of the chains", shape, (states.rows(), states.width()))?;
 
@@ -80,24 +82,32 @@ impl NegativePhase for Tempering {
             *states = self.ladder.sweep(&path, states, round, noise);
         }
         let visible = self.ladder.coldest(states);
-        add_statistics(
-            top,
-            &visible,
-            self.weights.like(data.weights, visible.rows()),
-            -1.0,
-            noise,
-            gradients,
-        );
+        let weights = self.weights.like(data.weights, visible.rows());
+        add_statistics(top, &visible, weights, -1.0, noise, gradients);
         Ok(visible)
     }
 
-    fn reset(&mut self, _: &dyn UndirectedLayer) -> Result<()> {
-        (self.state, self.ladder) = ([None, None], Ladder::new(self.temperatures)?);
+    fn reset(&mut self, top: &dyn UndirectedLayer) -> Result<()> {
+        self.state = [None, None];
+        self.ladder = Ladder::new(self.temperatures)?;
         Error::check_count("the number of sweeps", self.sweeps)?;
-        Error::check_count("the number of chains", self.count.unwrap_or(1))
+        check_chains(top, self.count.unwrap_or(1).saturating_mul(self.temperatures))
     }
 
     fn chains(&mut self) -> &mut [Option<Batch>] {
         &mut self.state
     }
+
+    fn describe(&self) -> String {
+        let Self { temperatures, sweeps, count, .. } = *self;
+        format!("Tempering({temperatures} temperatures, {sweeps} sweeps{})", describe_chains(count))
+    }
+}
+
+/// The field of independent units at the smoothed means of `visible`: the hottest distribution.
+fn base_field(units: &Units, visible: &Batch) -> Batch {
+    let rows = visible.rows();
+    let mut rates = column_sums(visible, Some(&vec![1.0 / rows as f32; rows])).to_vec();
+    units.smooth(&mut rates, 2.0 / (rows + 2) as f32);
+    units.field_for(&rates)
 }

@@ -42,13 +42,8 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for UpDown<N> 
         gradients: &mut Gradients,
     ) -> Result<()> {
         let summit = wake(net, batch, noise, gradients);
-        let dream = contrast(
-            &mut self.negative,
-            &net.top,
-            (&summit, batch.weights),
-            noise,
-            &mut gradients[Part::Top],
-        )?;
+        let top = &mut gradients[Part::Top];
+        let dream = contrast(&mut self.negative, &net.top, (&summit, batch.weights), noise, top)?;
         // Chains that started at the data keep their rows' weights.
         let weights = if dream.rows() == summit.rows() {
             batch.weights
@@ -70,13 +65,17 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for UpDown<N> 
     fn state(&mut self) -> &mut [Option<Batch>] {
         self.negative.chains()
     }
+
+    fn describe(&self) -> String {
+        format!("UpDown({})", NegativePhase::describe(&self.negative))
+    }
 }
 
 /// Settings for a deep belief net that has been trained greedily.
 pub(super) fn fine_tuning_settings<T: Top>(net: &BeliefNet<T>, rows: f64) -> Settings {
-    let (labelled, units) = (net.schema.target_width() > 0, net.schema.units());
-    let mut settings = rbm_settings(units, net.widest(), labelled, rows);
-    if labelled && !units.has(Family::Gaussian) {
+    let units = net.schema.units();
+    let mut settings = rbm_settings(units, net.widest(), net.is_labelled(), rows);
+    if net.is_labelled() && !units.has(Family::Gaussian) {
         settings.optimizer = Arc::new(Sgd::new(0.03).momentum(0.9));
         settings.l2 = 5e-5;
         settings.length = Length::Updates((10.0 * rows).clamp(12_000.0, 50_000.0) as u64);

@@ -1,0 +1,57 @@
+//! The gradient of each layer's log-probability, given the states on both its sides.
+
+use super::{BeliefNet, Gradients, Part};
+use crate::compute::Batch;
+use crate::layer::{Phase, Prior, Side, Top};
+
+impl<T: Top + ?Sized> BeliefNet<T> {
+    /// Adds the gradient of Σ weight × log p(`below` | `above`) for the generative layer at `level`.
+    pub(crate) fn add_delta_rule(
+        &self,
+        level: usize,
+        above: &Batch,
+        below: &Batch,
+        missing: Option<&Batch>,
+        weights: &[f32],
+        gradients: &mut Gradients,
+    ) {
+        let layer = &self.links[level].generative;
+        let score = layer.generate(above).score(below, missing, weights);
+        layer.add_generative_gradient(above, score, &mut gradients[Part::Generative(level)]);
+    }
+
+    /// Adds the gradient of Σ weight × log q(`above` | `below`) for the recogniser at `level`.
+    pub(crate) fn add_recognition_rule(
+        &self,
+        level: usize,
+        above: &Batch,
+        below: &Batch,
+        weights: &[f32],
+        gradients: &mut Gradients,
+    ) {
+        let layer = &self.links[level].recognizer;
+        let score = layer.recognize(below).score(above, None, weights);
+        layer.add_recognition_gradient(below, score, &mut gradients[Part::Recognition(level)]);
+    }
+
+    /// Adds the gradient of the top's log-probability of `states`, without that of any log Z.
+    pub(crate) fn add_top_data_gradient(
+        &self,
+        states: &Batch,
+        weights: &[f32],
+        gradients: &mut Gradients,
+    ) {
+        let gradients = &mut gradients[Part::Top];
+        match self.top.prior() {
+            Prior::Independent(top) => {
+                let score = top.distribution(states.rows()).score(states, None, weights);
+                top.add_gradient(score, gradients);
+            }
+            Prior::Undirected(top) => {
+                let hidden = &top.recognize(states).mean();
+                let phase = Phase { visible: states, hidden, averaged: Side::Hidden, weights };
+                top.add_energy_gradient(&phase, 1.0, gradients);
+            }
+        }
+    }
+}
