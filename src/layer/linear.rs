@@ -131,12 +131,19 @@ impl<F> LinearLayer<F> {
 
     /// Carries a gradient with respect to the field back to the inputs.
     pub(crate) fn input_gradient(&self, field_gradient: &Batch) -> Batch {
-        Field::of(self.weights().product(field_gradient, Direction::Backward, Rounding::GRADIENT)).values()
+        Field::of(self.weights().product(field_gradient, Direction::Backward, Rounding::GRADIENT))
+            .values()
     }
 
     fn given<'a>(&'a self, inputs: &'a Batch) -> Factorial<'a> {
-        Factorial::affine(&self.units, Cow::Borrowed(inputs), self.weights(), Direction::Forward, self.bias())
-            .sharing_log_variance(self.log_variance())
+        Factorial::affine(
+            &self.units,
+            Cow::Borrowed(inputs),
+            self.weights(),
+            Direction::Forward,
+            self.bias(),
+        )
+        .sharing_log_variance(self.log_variance())
     }
 
     /// The delta rule: Δwᵢⱼ ∝ xⱼ (yᵢ − pᵢ).

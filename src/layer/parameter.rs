@@ -69,7 +69,12 @@ impl Parameter {
         Error::check_count("a layer's width", outputs.min(inputs))?;
         let values = (outputs.max(16) as u64).saturating_mul(inputs as u64);
         Error::check_limit(format_args!("the number of values in {name}"), values, MOST_VALUES)?;
-        Ok(Self { name, role, values: Batch::from_fn(inputs, outputs, |_, _| ()).into(), units: None })
+        Ok(Self {
+            name,
+            role,
+            values: Batch::from_fn(inputs, outputs, |_, _| ()).into(),
+            units: None,
+        })
     }
 
     /// A log-variance for each of `units`, if any is Gaussian. It stays 0 on the others.

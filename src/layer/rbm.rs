@@ -173,7 +173,13 @@ impl Rbm {
     /// The distribution of `side`, given the other side's states.
     fn given<'a>(&'a self, side: Side, other: &'a Batch) -> Factorial<'a> {
         let input = self.coupling(side.other(), other);
-        Factorial::affine(self.units(side), input, self.weights(), side.inwards(), self.values(side.bias()))
+        Factorial::affine(
+            self.units(side),
+            input,
+            self.weights(),
+            side.inwards(),
+            self.values(side.bias()),
+        )
         .sharing_log_variance(self.log_variance(side))
     }
 
@@ -189,7 +195,8 @@ impl Rbm {
         let input = self.coupling(side.other(), other);
         if self.log_variance(side.other()).is_some() {
             // The other side's variances act through φ, and ∂φ/∂ log s = −φ.
-            let back = Field::of(self.weights().product(&score.field, side.other().inwards(), None));
+            let back =
+                Field::of(self.weights().product(&score.field, side.other().inwards(), None));
             let real = self.units(side.other()).indicator(Family::Gaussian);
             let terms =
                 zip([&back.values(), &input, &real], |_, [back, input, real]| -back * input * real);

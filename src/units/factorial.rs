@@ -5,7 +5,10 @@ use std::cell::OnceCell;
 use std::f32::consts::SQRT_2;
 
 use super::Units;
-use crate::compute::{Batch, Direction, Family, Field, Matrix, Mixed, Noise, Reduction, Rounding, add_softplus_gains, zip};
+use crate::compute::{
+    Batch, Direction, Family, Field, Matrix, Mixed, Noise, Reduction, Rounding, add_softplus_gains,
+    zip,
+};
 
 /// Units that are independent given their field, for each row of a batch.
 ///

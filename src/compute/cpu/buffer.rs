@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::simd::Line;
 
-const MOST_SPARE_BUFFERS: usize = 96;
+const MOST_SPARE_BUFFERS: usize = 160;
 const MOST_SPARE_LINES: usize = (128 << 20) / size_of::<Line>();
 
 thread_local! {
@@ -14,23 +14,19 @@ thread_local! {
 }
 
 /// Cache lines that go back to this thread's spares when dropped.
-pub struct Buffer {
-    lines: Vec<Line>,
-    len: usize,
-}
+pub struct Buffer(Vec<Line>);
 
 impl Buffer {
     /// A buffer that holds whatever its last user left there.
     pub fn dirty(len: usize) -> Self {
         let recycled = SPARE.try_with(|spare| {
             let mut spare = spare.borrow_mut();
-            // The newest fit is the likeliest to be in cache.
-            let fit =
-                spare.iter().rposition(|lines| (len..=len + len / 4).contains(&lines.len()))?;
+            // The newest is the likeliest to be in cache. One of the same size probably had the
+            // same shape, so each of its lines is in the cache of the thread that will write it.
+            let fit = spare.iter().rposition(|lines| lines.len() == len)?;
             Some(spare.remove(fit))
         });
-        let lines = recycled.ok().flatten().unwrap_or_else(|| vec![Line::default(); len]);
-        Self { lines, len }
+        Self(recycled.ok().flatten().unwrap_or_else(|| vec![Line::default(); len]))
     }
 
     pub fn zeros(len: usize) -> Self {
@@ -53,13 +49,13 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.lines.len() > MOST_SPARE_LINES {
+        if self.0.len() > MOST_SPARE_LINES {
             return;
         }
         // While a thread is ending its spares may be gone, and the lines are simply freed.
         let _ = SPARE.try_with(|spare| {
             let mut spare = spare.borrow_mut();
-            spare.push(std::mem::take(&mut self.lines));
+            spare.push(std::mem::take(&mut self.0));
             let mut held: usize = spare.iter().map(Vec::len).sum();
             while spare.len() > MOST_SPARE_BUFFERS || held > MOST_SPARE_LINES {
                 held -= spare.remove(0).len();
@@ -70,7 +66,7 @@ impl Drop for Buffer {
 
 impl Clone for Buffer {
     fn clone(&self) -> Self {
-        let mut copy = Self::dirty(self.len);
+        let mut copy = Self::dirty(self.len());
         copy.copy_from_slice(self);
         copy
     }
@@ -81,13 +77,13 @@ impl Deref for Buffer {
 
     #[inline(always)]
     fn deref(&self) -> &[Line] {
-        &self.lines[..self.len]
+        &self.0
     }
 }
 
 impl DerefMut for Buffer {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [Line] {
-        &mut self.lines[..self.len]
+        &mut self.0
     }
 }

@@ -7,11 +7,11 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::bits::{Bits, WORD};
-use super::reader::Vectors;
-use super::math::{bernoulli, sigmoid};
 use super::input::Input;
+use super::math::{bernoulli, sigmoid};
 use super::panel::Weights;
 use super::product::Product;
+use super::reader::Vectors;
 use super::simd::{LANES, Line, keep};
 use super::threads::Disjoint;
 use super::tile::{TILE_WIDTH, Tile, TileOut, Tiling, ZEROS};
@@ -148,7 +148,8 @@ impl<'a> Field<'a> {
         tile.with_sums(|sums| {
             match (&self.product, self.bias) {
                 (Some(product), bias) => {
-                    let origin = bias.map_or(ZEROS, |bias| &bias.tensor().lines[tile.vectors.clone()]);
+                    let origin =
+                        bias.map_or(ZEROS, |bias| &bias.tensor().lines[tile.vectors.clone()]);
                     product.accumulate(tile, Some(origin), sums, tile.vectors.len());
                 }
                 (None, Some(values)) => tile.copy_from(values, sums),

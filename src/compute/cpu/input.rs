@@ -86,7 +86,9 @@ fn paired_cycles(values: &Tensor) -> usize {
 /// Judges by up to 8 rows spread over the tensor.
 fn sparse_cycles(values: &Tensor) -> usize {
     let sample = (0..values.rows()).step_by(values.rows().div_ceil(8).max(1));
-    let count = |row| vectorised!(_ => values.row(row).iter().map(|&x| u32::from(x != 0.0)).sum::<u32>());
-    let non_zeros = sample.clone().map(count).sum::<u32>() as usize * values.rows() / sample.len().max(1);
+    let count =
+        |row| vectorised!(_ => values.row(row).iter().map(|&x| u32::from(x != 0.0)).sum::<u32>());
+    let non_zeros =
+        sample.clone().map(count).sum::<u32>() as usize * values.rows() / sample.len().max(1);
     non_zeros * 3 / 4 + values.rows() * values.width() / 32
 }

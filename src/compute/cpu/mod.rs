@@ -31,12 +31,12 @@ mod update;
 
 pub(crate) use bits::{Bits, pack_row};
 pub(crate) use elementwise::{autovectorise, zip};
-pub(crate) use reduce::{add_softplus_gains, column_sums, row_dots};
 pub(crate) use families::{Mixed, Reduction};
 pub(crate) use field::Field;
-pub(crate) use memory::Memory;
 pub(crate) use matrix::{Direction, Matrix, Rounding};
+pub(crate) use memory::Memory;
 pub(crate) use pace::paced;
+pub(crate) use reduce::{add_softplus_gains, column_sums, row_dots};
 pub use simd::instruction_set;
 pub(crate) use sum::Sum;
 pub(crate) use tensor::Tensor;

@@ -136,7 +136,8 @@ impl<S: Simd, const N: usize, const NARROW: bool> Adder<S, N, NARROW> {
             for vector in 0..N {
                 let (line, half) = (vector / 2, vector % 2);
                 adder.zeros[vector] = widen(adder.starts[line], half);
-                adder.steps[vector] = panel.lines[(STEPS_ROW + half) * panel.pitch + line].load(simd);
+                adder.steps[vector] =
+                    panel.lines[(STEPS_ROW + half) * panel.pitch + line].load(simd);
             }
         }
         adder

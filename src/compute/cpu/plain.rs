@@ -3,11 +3,11 @@
 //! With no decay or memory, a row of weights whose input was off in the whole batch does not
 //! change. This never visits it, which is most of the work for small batches and for sparse data.
 
-use super::reduce::largest_magnitude;
 use super::input::Input;
 use super::matrix::Matrix;
 use super::panel::Weights;
 use super::product::Product;
+use super::reduce::largest_magnitude;
 use super::sum::Terms;
 use super::tensor::Tensor;
 use super::threads::parallel_rows;
@@ -47,7 +47,8 @@ pub fn add_sparse_steps(weights: &mut Tensor, terms: &Terms, rate: f32, limit: f
                 let tile = Tile {
                     rows: first..rows.end.min(first + BAND),
                     vectors: start..vectors.min(start + TILE_WIDTH),
- strip: start / TILE_WIDTH, band: first / BAND,
+                    strip: start / TILE_WIDTH,
+                    band: first / BAND,
                 };
                 for product in products.iter().flatten() {
                     product.accumulate(&tile, None, &mut lines[start..], pitch);

@@ -78,7 +78,9 @@ impl<'a> Product<'a> {
     ) {
         let Self { input: Input { method, .. }, weights } = self;
         // Only the loop over active inputs is quick enough for this pass to matter.
-        if let Some(origin) = origin.take_if(|_| !matches!(method, Method::Active(_) | Method::Sparse(..))) {
+        if let Some(origin) =
+            origin.take_if(|_| !matches!(method, Method::Active(_) | Method::Sparse(..)))
+        {
             tile.fill(origin, sums);
         }
         if let (Method::Dots(inputs), Weights::Transposed(weights)) = (method, weights) {

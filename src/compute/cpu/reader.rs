@@ -40,7 +40,12 @@ impl<'a> Vectors<'a> {
     }
 
     #[inline(always)]
-    pub fn get_all<S: Simd, const N: usize>(simd: S, batches: &[Self; N], row: usize, vector: usize) -> [Vector<S>; N] {
+    pub fn get_all<S: Simd, const N: usize>(
+        simd: S,
+        batches: &[Self; N],
+        row: usize,
+        vector: usize,
+    ) -> [Vector<S>; N] {
         let mut vectors = [Vector::splat(simd, 0.0); N];
         for (out, batch) in vectors.iter_mut().zip(batches) {
             *out = batch.get(simd, row, vector);
@@ -88,4 +93,3 @@ impl<'a> RowReader<'a> {
 pub fn common_rows(batches: &[&Batch]) -> usize {
     batches.iter().map(|batch| batch.rows()).find(|&rows| rows != 1).unwrap_or(1)
 }
-

@@ -68,7 +68,11 @@ pub fn row_dots(a: &Batch, b: &Batch) -> Batch {
 
 /// Adds Σ softplus(to × f) − softplus(from × f) over each row of `fields` to its total, where
 /// `betas` gives the row's `[from, to]`. Neither may be negative.
-pub fn add_softplus_gains(fields: &Batch, betas: &(dyn Fn(usize) -> [f32; 2] + Sync), totals: &mut [f64]) {
+pub fn add_softplus_gains(
+    fields: &Batch,
+    betas: &(dyn Fn(usize) -> [f32; 2] + Sync),
+    totals: &mut [f64],
+) {
     let cells = Vectors::of(fields);
     let parts = by_strip(totals.len(), fields.width(), 16, &|tile, gains| {
         vectorised!(simd => for (row, gain) in tile.rows.clone().zip(gains) {
@@ -87,7 +91,10 @@ pub fn add_softplus_gains(fields: &Batch, betas: &(dyn Fn(usize) -> [f32; 2] + S
         });
     });
     for strip in 0..parts.rows() {
-        totals.iter_mut().zip(parts.row(strip)).for_each(|(total, &gain)| *total += f64::from(gain));
+        totals
+            .iter_mut()
+            .zip(parts.row(strip))
+            .for_each(|(total, &gain)| *total += f64::from(gain));
     }
 }
 

@@ -88,7 +88,8 @@ impl Sum {
         });
         let is_tabled = products.iter().flatten().any(|product| product.input.is_tabled());
         let cycles = products.iter().flatten().map(Product::cycles).sum::<usize>() + 4 * self.rows;
-        let tiling = Tiling::fixed(self.rows, self.width, if is_tabled { TILE_ROWS } else { 64 }, cycles);
+        let tiling =
+            Tiling::fixed(self.rows, self.width, if is_tabled { TILE_ROWS } else { 64 }, cycles);
         Plan { dense: self.dense.as_ref(), products, tiling }
     }
 }

@@ -81,7 +81,9 @@ impl Tiling {
         let (pitch, lines) = (tensor.pitch(), Disjoint::new(&mut tensor.lines));
         self.each(&|tile| {
             // SAFETY: tiles do not overlap, and each is visited once.
-            write(tile, unsafe { TileOut::new(&lines, pitch, tile.rows.clone(), tile.vectors.clone()) })
+            write(tile, unsafe {
+                TileOut::new(&lines, pitch, tile.rows.clone(), tile.vectors.clone())
+            })
         });
         tensor
     }
@@ -147,8 +149,14 @@ pub struct TileOut<'a> {
 impl<'a> TileOut<'a> {
     /// # Safety
     /// Nothing else may use this tile of `lines` while the result lives.
-    pub unsafe fn new(lines: &'a Disjoint<Line>, pitch: usize, rows: Range<usize>, vectors: Range<usize>) -> Self {
-        let start = lines.pointer(rows.start * pitch + vectors.start..(rows.end - 1) * pitch + vectors.end);
+    pub unsafe fn new(
+        lines: &'a Disjoint<Line>,
+        pitch: usize,
+        rows: Range<usize>,
+        vectors: Range<usize>,
+    ) -> Self {
+        let start =
+            lines.pointer(rows.start * pitch + vectors.start..(rows.end - 1) * pitch + vectors.end);
         Self { start, pitch, rows, width: vectors.len(), borrow: PhantomData }
     }
 

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use fearless_simd::mask32x16;
 use fearless_simd::prelude::*;
 
-use super::reduce::column_sums;
 use super::memory::{CHUNK, Memory};
 use super::plain::add_sparse_steps;
+use super::reduce::column_sums;
 use super::simd::{LANES, Line, keep, splat};
 use super::sum::Sum;
 use super::tensor::Tensor;
@@ -68,9 +68,9 @@ impl Update<'_> {
             [c.row_offset, c.row_gradient, c.column_offset, c.column_gradient].map(Batch::dense)
         });
         // Each tile leaves its own part of the shifts, to be added up in a fixed order.
-        let mut parts = sides
-            .as_ref()
-            .map(|_| [Tensor::zeros(plan.tiling.strips, rows), Tensor::zeros(plan.tiling.bands, width)]);
+        let mut parts = sides.as_ref().map(|_| {
+            [Tensor::zeros(plan.tiling.strips, rows), Tensor::zeros(plan.tiling.bands, width)]
+        });
         let part_lines = parts
             .as_mut()
             .map(|parts| parts.each_mut().map(|p| (p.pitch(), Disjoint::new(&mut p.lines))));
@@ -78,7 +78,8 @@ impl Update<'_> {
 
         let apply = |tile: &Tile, sums: &mut [Line]| {
             // SAFETY: tiles do not overlap, and each is visited once.
-            let mut values = unsafe { TileOut::new(&values, pitch, tile.rows.clone(), tile.vectors.clone()) };
+            let mut values =
+                unsafe { TileOut::new(&values, pitch, tile.rows.clone(), tile.vectors.clone()) };
             let offsets = sides.as_ref().map(|sides| Offsets {
                 row_offset: sides[0].row(0),
                 row_gradient: sides[1].row(0),
@@ -88,10 +89,7 @@ impl Update<'_> {
             for (first, steps) in
                 tile.rows.clone().step_by(CHUNK).zip(sums.chunks_mut(CHUNK * tile.vectors.len()))
             {
-                let chunk = Tile {
-                    rows: first..tile.rows.end.min(first + CHUNK),
-                    ..tile.clone()
-                };
+                let chunk = Tile { rows: first..tile.rows.end.min(first + CHUNK), ..tile.clone() };
                 if adjusted {
                     self.adjust(&chunk, steps, values.reborrow(), offsets);
                 }
@@ -104,7 +102,8 @@ impl Update<'_> {
                 if let Some((offsets, [(row_pitch, by_row), (column_pitch, by_column)])) =
                     offsets.as_ref().zip(part_lines.as_ref())
                 {
-                    let (at, start) = (tile.strip * row_pitch + first / CHUNK, tile.band * column_pitch);
+                    let (at, start) =
+                        (tile.strip * row_pitch + first / CHUNK, tile.band * column_pitch);
                     // SAFETY: only this tile has these rows in this strip, and these vectors in this band.
                     let (by_row, by_column) = unsafe {
                         (

@@ -55,4 +55,9 @@ impl NegativePhase for Cd {
     fn reset(&mut self, _: &dyn UndirectedLayer) -> Result<()> {
         Error::check_count("the number of sweeps", self.sweeps)
     }
+
+    fn describe(&self) -> String {
+        let visible = if self.sample_visible { "" } else { ", on probabilities" };
+        format!("Cd({} sweeps{visible})", self.sweeps)
+    }
 }

@@ -79,7 +79,8 @@ impl<T: Top> Strategy<BeliefNet<T>> for WakeSleep {
             Prior::Undirected(top) => contrast(
                 &mut self.chains,
                 top,
-                (&summit, batch.weights),
+                &summit,
+                batch.weights,
                 noise,
                 &mut gradients[Part::Top],
             )?,
@@ -88,13 +89,8 @@ impl<T: Top> Strategy<BeliefNet<T>> for WakeSleep {
             gradients[Part::Top].iter_mut().for_each(|gradient| gradient.clear());
         }
         if self.sleep {
-            sleep(
-                net,
-                batch,
-                (&dream, self.weights.like(batch.weights, dream.rows())),
-                noise,
-                gradients,
-            );
+            let weights = self.weights.like(batch.weights, dream.rows());
+            sleep(net, batch, &dream, weights, noise, gradients);
         }
         Ok(())
     }
@@ -108,6 +104,10 @@ impl<T: Top> Strategy<BeliefNet<T>> for WakeSleep {
 
     fn begin(&mut self, net: &mut BeliefNet<T>, _: usize, _: &Rows) -> Result<()> {
         net.undirected().map_or(Ok(()), |top| self.chains.reset(top))
+    }
+
+    fn describe(&self) -> String {
+        format!("WakeSleep(wake: {}, sleep: {})", self.wake, self.sleep)
     }
 
     fn state(&mut self) -> &mut [Option<Batch>] {
@@ -140,8 +140,7 @@ pub(super) fn wake<'b, T: Top>(
         (net.ascend(&features, 0, &mut Pass::Samples(noise)), features.missing());
     for (level, link) in net.links.iter().enumerate() {
         let above = link.recognizer.recognize(&below).rough(2).sample(noise);
-        let score = link.generative.generate(&above).rough(2).score(&below, missing.take(), batch.weights);
-        link.generative.add_generative_gradient(&above, score, &mut gradients[Part::Generative(level)]);
+        net.add_delta_rule(level, &above, &below, missing.take(), batch.weights, gradients);
         below = Cow::Owned(above);
     }
     Cow::Owned(net.join_label(below.into_owned(), label.as_ref(), &mut Pass::Samples(noise)))
@@ -151,7 +150,8 @@ pub(super) fn wake<'b, T: Top>(
 pub(super) fn sleep<T: Top>(
     net: &BeliefNet<T>,
     batch: &Minibatch,
-    (dream, weights): (&Batch, &[f32]),
+    dream: &Batch,
+    weights: &[f32],
     noise: &mut Noise,
     gradients: &mut Gradients,
 ) {
@@ -163,12 +163,7 @@ pub(super) fn sleep<T: Top>(
             true => prediction.mean_with_real_samples(noise),
             false => prediction.sample(noise),
         };
-        let score = link.recognizer.recognize(&below).rough(2).score(&above, None, weights);
-        link.recognizer.add_recognition_gradient(
-            &below,
-            score,
-            &mut gradients[Part::Recognition(level)],
-        );
+        net.add_recognition_rule(level, &above, &below, weights, gradients);
         above = Cow::Owned(below);
     }
 }

@@ -48,7 +48,8 @@ pub fn round<S: Simd>(simd: S, source: Panel, last: usize, mut out: TileOut) {
     out.row(START_ROW)[0].store(pack(starts));
     for input in 0..source.depth {
         let [low, high] = source.ends(simd, input, last);
-        out.row(input)[0].store(pack([low.mul_add(scales[0], ROUND), high.mul_add(scales[1], ROUND)]));
+        out.row(input)[0]
+            .store(pack([low.mul_add(scales[0], ROUND), high.mul_add(scales[1], ROUND)]));
     }
 }
 

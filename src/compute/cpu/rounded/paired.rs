@@ -97,7 +97,11 @@ pub fn add_paired<S: Simd, const R: usize, const N: usize>(
             let lines = load_all::<S, N>(simd, &lines[..N]);
             for (totals, &value) in totals.iter_mut().zip(&values[..R]) {
                 for (total, line) in totals.iter_mut().zip(lines) {
-                    *total = add_dots(*total, line.bitcast(), i32x16::splat(simd, value.to_bits() as i32));
+                    *total = add_dots(
+                        *total,
+                        line.bitcast(),
+                        i32x16::splat(simd, value.to_bits() as i32),
+                    );
                 }
             }
         }
@@ -121,11 +125,13 @@ fn add_dots<S: Simd>(totals: i32x16<S>, a: i32x16<S>, b: i32x16<S>) -> i32x16<S>
     {
         if let Some(wide) = simd.level().as_avx512() {
             let [totals, a, b] = [totals.to_array(), a.to_array(), b.to_array()];
-            let sum = x86::sixteen(wide, bytemuck::cast(totals), bytemuck::cast(a), bytemuck::cast(b));
+            let sum =
+                x86::sixteen(wide, bytemuck::cast(totals), bytemuck::cast(a), bytemuck::cast(b));
             return i32x16::load_array(simd, bytemuck::cast(sum));
         }
         if let Some(half) = simd.level().as_avx2() {
-            let [a, b]: [[std::arch::x86_64::__m256i; 2]; 2] = bytemuck::cast([a.to_array(), b.to_array()]);
+            let [a, b]: [[std::arch::x86_64::__m256i; 2]; 2] =
+                bytemuck::cast([a.to_array(), b.to_array()]);
             let dots = [x86::eight(half, a[0], b[0]), x86::eight(half, a[1], b[1])];
             return totals + i32x16::load_array(simd, bytemuck::cast(dots));
         }

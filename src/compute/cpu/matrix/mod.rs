@@ -72,8 +72,12 @@ impl Matrix {
         }
         match direction {
             Direction::Forward => Product::new(Input::new(input), full),
-            Direction::Backward if input.rows() <= FEW_ROWS => Product::new(Input::few(input), full),
-            Direction::Backward => Product::new(Input::new(input), self.kept_transpose().unwrap_or(full)),
+            Direction::Backward if input.rows() <= FEW_ROWS => {
+                Product::new(Input::few(input), full)
+            }
+            Direction::Backward => {
+                Product::new(Input::new(input), self.kept_transpose().unwrap_or(full))
+            }
         }
     }
 
@@ -157,3 +161,6 @@ impl PartialEq for Matrix {
         self.values == other.values
     }
 }
+
+#[cfg(test)]
+mod tests;
