@@ -1,6 +1,6 @@
 //! Checking a table against a model's columns, once, so that batches need no checks.
 
-use super::IMAGE_WIDTH;
+use super::FEWEST_PIXELS;
 use super::cells::{Cells, Found};
 use super::columns::Kind;
 use super::dataset::{Band, Dataset};
@@ -10,7 +10,7 @@ use super::schema::{Block, Schema};
 use crate::Result;
 
 /// The most standard deviations from the mean whose square, summed over units, fits an `f32`.
-const MAX_DEVIATIONS: f64 = 1e15;
+const MOST_DEVIATIONS: f64 = 1e15;
 
 impl Schema {
     /// Finds the model's columns in `data` and checks every cell against the model's kinds.
@@ -59,7 +59,7 @@ impl Schema {
             }
             width += columns.len();
         }
-        data.binarised || width >= IMAGE_WIDTH
+        data.binarized || width >= FEWEST_PIXELS
     }
 }
 
@@ -92,7 +92,7 @@ impl Rows {
                     self.first_fraction.get_or_insert((band.first, found));
                     self.all_bits = false;
                 } else if max == 1.0 && gap.is_none() && !cells.is_bits() && !cells.is_sparse() {
-                    // Bits that shared a store with wider columns make faster batches when packed.
+                    // Bits that shared storage with wider columns make faster batches when packed.
                     cells = cells.map_values(|value| value);
                 }
             }
@@ -110,7 +110,7 @@ impl Rows {
         let scalings = self.schema.scalings(block);
         let is_far = |i: usize, value: f64| {
             (value != 0.0)
-                & ((value - scalings[i].shift).abs() > MAX_DEVIATIONS * scalings[i].scale)
+                & ((value - scalings[i].shift).abs() > MOST_DEVIATIONS * scalings[i].scale)
         };
         let cause = "is too far from the training data for a Gaussian unit: check its scale";
         let far = cells.find_by_column(is_far);

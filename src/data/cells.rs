@@ -1,14 +1,14 @@
-//! A view of neighbouring columns of a store, which is what tables are put together from.
+//! A view of neighbouring columns of some storage, which is what tables are put together from.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::store::{Store, Values, bits_at};
+use super::storage::{Storage, Values, bits_at};
 
-/// Some neighbouring columns of a shared store.
+/// Some neighbouring columns of shared storage.
 #[derive(Clone)]
 pub(super) struct Cells {
-    pub store: Arc<Store>,
+    pub storage: Arc<Storage>,
     pub columns: Range<usize>,
 }
 
@@ -20,9 +20,9 @@ pub(super) struct Found {
     pub value: f64,
 }
 
-impl From<Store> for Cells {
-    fn from(store: Store) -> Self {
-        Self { columns: 0..store.width, store: Arc::new(store) }
+impl From<Storage> for Cells {
+    fn from(storage: Storage) -> Self {
+        Self { columns: 0..storage.width, storage: Arc::new(storage) }
     }
 }
 
@@ -32,27 +32,27 @@ impl Cells {
     }
 
     pub fn is_bits(&self) -> bool {
-        matches!(self.store.values, Values::Bits(_))
+        matches!(self.storage.values, Values::Bits(_))
     }
 
     pub fn is_sparse(&self) -> bool {
-        matches!(self.store.values, Values::Sparse { .. })
+        matches!(self.storage.values, Values::Sparse { .. })
     }
 
-    /// Whether the store has a way to hold a missing cell.
+    /// Whether the storage has a way to hold a missing cell.
     pub fn may_have_gaps(&self) -> bool {
-        !matches!(self.store.values, Values::Bits(_) | Values::Bytes(_))
+        !matches!(self.storage.values, Values::Bits(_) | Values::Bytes(_))
     }
 
     pub fn slice(&self, first: usize, width: usize) -> Self {
         let start = self.columns.start + first;
-        Self { store: Arc::clone(&self.store), columns: start..start + width }
+        Self { storage: Arc::clone(&self.storage), columns: start..start + width }
     }
 
     /// Takes in `next` if it goes on where this view ends.
     pub fn absorb(&mut self, next: &Self) -> bool {
         let follows =
-            Arc::ptr_eq(&self.store, &next.store) && self.columns.end == next.columns.start;
+            Arc::ptr_eq(&self.storage, &next.storage) && self.columns.end == next.columns.start;
         if follows {
             self.columns.end = next.columns.end;
         }
@@ -61,15 +61,14 @@ impl Cells {
 
     pub fn get(&self, row: usize, column: usize) -> f64 {
         let (column, mut cell) = (self.columns.start + column, 0.0);
-        self.store.visit(row, column..column + 1, |_, value| cell = value);
+        self.storage.visit(row, column..column + 1, |_, value| cell = value);
         cell
     }
 
     /// Sets `out[i]` to `convert(i, cell)` for each cell of `row`.
     #[inline]
-    pub fn read<T>(&self, row: usize, out: &mut [T], mut convert: impl FnMut(usize, f64) -> T) {
-        let out = &mut out[..self.width()];
-        self.store.update(row, self.columns.start, out, |out, i, cell| *out = convert(i, cell));
+    pub fn read<T>(&self, row: usize, out: &mut [T], convert: impl FnMut(usize, f64) -> T) {
+        self.storage.read(row, self.columns.start, &mut out[..self.width()], convert);
     }
 
     /// Sets `out` to the cells of `row` divided by `max`.
@@ -79,8 +78,8 @@ impl Cells {
             out.iter_mut().zip(cells).for_each(|(out, &cell)| *out = cell.into() / max);
         }
         // Images stay in single precision, which is twice as many cells an instruction.
-        let start = row * self.store.width + self.columns.start;
-        match &self.store.values {
+        let start = row * self.storage.width + self.columns.start;
+        match &self.storage.values {
             Values::Bytes(cells) => divide(&cells[start..][..self.width()], max as f32, out),
             Values::Singles(cells) => divide(&cells[start..][..self.width()], max as f32, out),
             _ => self.read(row, out, |_, cell| (cell / max) as f32),
@@ -89,12 +88,12 @@ impl Cells {
 
     /// Sets bit `first + i` of `out` for each cell `i` of `row` that is not 0.
     pub fn read_bits(&self, row: usize, out: &mut [u32], first: usize) {
-        let Values::Bits(words) = &self.store.values else {
+        let Values::Bits(words) = &self.storage.values else {
             return self.visit(row, |i, cell| set_bit(out, first + i, cell != 0.0));
         };
-        let stride = self.store.width.div_ceil(32);
+        let stride = self.storage.width.div_ceil(32);
         let words = &words[row * stride..][..stride];
-        if first == 0 && self.width() == self.store.width {
+        if first == 0 && self.width() == self.storage.width {
             return out[..stride].copy_from_slice(words);
         }
         for at in (0..self.width()).step_by(32) {
@@ -110,7 +109,7 @@ impl Cells {
     /// Calls `see(i, cell)` along `row`. It may leave out cells that are 0.
     #[inline]
     pub fn visit(&self, row: usize, see: impl FnMut(usize, f64)) {
-        self.store.visit(row, self.columns.clone(), see);
+        self.storage.visit(row, self.columns.clone(), see);
     }
 
     /// Whether a cell of `row` passes `test`, which must fail for 0.
@@ -123,7 +122,7 @@ impl Cells {
 
     /// The first cell whose column and value pass `test`, which must fail for 0.
     pub fn find_by_column(&self, test: impl Fn(usize, f64) -> bool) -> Option<Found> {
-        let row = (0..self.store.rows).find(|&row| self.any(row, &test))?;
+        let row = (0..self.storage.rows).find(|&row| self.any(row, &test))?;
         (0..self.width())
             .map(|column| Found { row, column, value: self.get(row, column) })
             .find(|cell| test(cell.column, cell.value))
@@ -131,7 +130,7 @@ impl Cells {
 
     /// The first cell that passes `test`, which must fail for 0.
     pub fn find(&self, test: impl Fn(f64) -> bool) -> Option<Found> {
-        let possible = match self.store.values {
+        let possible = match self.storage.values {
             Values::Bits(_) => test(1.0),
             Values::Bytes(_) => (1..=u8::MAX).any(|byte| test(byte.into())),
             _ => true,
@@ -146,12 +145,12 @@ impl Cells {
 
     /// New cells, each `change(row, column, cell)`.
     pub fn map(&self, mut change: impl FnMut(usize, usize, f64) -> f64) -> Self {
-        let (mut store, mut cells) = (Store::dense(self.width()), vec![0.0; self.width()]);
-        for row in 0..self.store.rows {
+        let (mut storage, mut cells) = (Storage::dense(self.width()), vec![0.0; self.width()]);
+        for row in 0..self.storage.rows {
             self.read(row, &mut cells, |column, cell| change(row, column, cell));
-            store.push(&cells);
+            storage.push(&cells);
         }
-        store.into()
+        storage.into()
     }
 
     /// New cells, each `change(cell)`. Sparse cells stay sparse if 0 stays 0.
@@ -159,12 +158,12 @@ impl Cells {
         if !self.is_sparse() || change(0.0) != 0.0 {
             return self.map(|_, _, cell| change(cell));
         }
-        let (mut store, mut entries) = (Store::sparse(self.width()), Vec::new());
-        for row in 0..self.store.rows {
+        let (mut storage, mut entries) = (Storage::sparse(self.width()), Vec::new());
+        for row in 0..self.storage.rows {
             self.visit(row, |column, cell| entries.push((column as u32, change(cell))));
-            store.push_entries(entries.drain(..));
+            storage.push_entries(entries.drain(..));
         }
-        store.into()
+        storage.into()
     }
 }
 

@@ -6,8 +6,8 @@ use nalgebra::{Dim, Dyn, Matrix, RawStorage, U1};
 
 use super::cells::Cells;
 use super::infer::infer_columns;
-use super::store::{Store, Values};
-use super::{Dataset, MAX_WIDTH};
+use super::storage::{Storage, Values};
+use super::{Dataset, MOST_COLUMNS};
 use crate::compute::{Batch, pack_row, parallel_chunks};
 use crate::{Error, Result};
 
@@ -50,7 +50,7 @@ impl Dataset {
             return Err(Error::Shape { what: "number of cells".to_owned(), expected, found });
         }
         match T::as_singles(cells) {
-            Some(cells) => Self::from_store(store_singles(cells.len() / width, width, |row| {
+            Some(cells) => Self::from_storage(store_singles(cells.len() / width, width, |row| {
                 &cells[row * width..][..width]
             })),
             None => Self::from_row_iter(cells.chunks(width)),
@@ -87,7 +87,7 @@ impl Dataset {
         check_width(width)?;
         match samples.iter().map(|sample| T::as_singles(sample)).collect::<Option<Vec<_>>>() {
             Some(samples) => {
-                Self::from_store(store_singles(samples.len(), width, |row| samples[row]))
+                Self::from_storage(store_singles(samples.len(), width, |row| samples[row]))
             }
             None => Self::from_row_iter(samples),
         }
@@ -99,15 +99,15 @@ impl Dataset {
     ) -> Result<Self> {
         let mut rows = rows.into_iter().peekable();
         let width = rows.peek().ok_or(Error::Empty("the data set"))?.as_ref().len();
-        let (mut store, mut cells) = (Store::dense(width), Vec::new());
+        let (mut storage, mut cells) = (Storage::dense(width), Vec::new());
         for row in rows {
-            let what = format_args!("length of row {}", store.rows + 1);
+            let what = format_args!("length of row {}", storage.rows + 1);
             Error::check_shape(what, width, row.as_ref().len())?;
             cells.clear();
             cells.extend(row.as_ref().iter().map(|&cell| cell.into()));
-            store.push(&cells);
+            storage.push(&cells);
         }
-        Self::from_store(store)
+        Self::from_storage(storage)
     }
 
     /// Sparse binary rows, each a list of the indices of its ones. They are never made dense.
@@ -131,12 +131,12 @@ impl Dataset {
         width: usize,
     ) -> Result<Self> {
         check_width(width)?;
-        let (mut store, mut entries) = (Store::sparse(width), Vec::<(usize, f64)>::new());
+        let (mut storage, mut entries) = (Storage::sparse(width), Vec::<(usize, f64)>::new());
         for row in rows {
             entries.extend(row.into_iter().map(|(index, value)| (index, value.into())));
             entries.sort_by_key(|&(index, _)| index);
             let refuse = |(index, value): (usize, f64), cause| Error::Cell {
-                row: store.rows + 1,
+                row: storage.rows + 1,
                 column: format!("index {index}"),
                 value: value.to_string(),
                 cause,
@@ -150,9 +150,9 @@ impl Dataset {
             if let Some(pair) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
                 return Err(refuse(pair[1], "is the second entry for this cell".to_owned()));
             }
-            store.push_entries(entries.drain(..).map(|(index, value)| (index as u32, value)));
+            storage.push_entries(entries.drain(..).map(|(index, value)| (index as u32, value)));
         }
-        Self::from_store(store)
+        Self::from_storage(storage)
     }
 
     /// The states of a batch, such as a layer's features.
@@ -160,12 +160,12 @@ impl Dataset {
         Self::from_slice(&batch.to_vec(), batch.width())
     }
 
-    pub(super) fn from_store(store: Store) -> Result<Self> {
-        check_width(store.width)?;
-        if store.rows == 0 {
+    pub(super) fn from_storage(storage: Storage) -> Result<Self> {
+        check_width(storage.width)?;
+        if storage.rows == 0 {
             return Err(Error::Empty("the data set"));
         }
-        let cells = Cells::from(store);
+        let cells = Cells::from(storage);
         let infinite = cells.find(f64::is_infinite);
         let data = Self::new(infer_columns(&cells), [cells]);
         infinite.map_or(Ok(()), |found| Err(data.refuse(0, found, INFINITE)))?;
@@ -180,11 +180,15 @@ pub(super) fn check_width(width: usize) -> Result<()> {
     if width == 0 {
         return Err(Error::Empty("the list of columns"));
     }
-    Error::check_limit("the number of columns", width as u64, MAX_WIDTH)
+    Error::check_limit("the number of columns", width as u64, MOST_COLUMNS)
 }
 
 /// Packs `cells` into bits if they all are bits, and copies them if not.
-fn store_singles<'a>(rows: usize, width: usize, row: impl Fn(usize) -> &'a [f32] + Sync) -> Store {
+fn store_singles<'a>(
+    rows: usize,
+    width: usize,
+    row: impl Fn(usize) -> &'a [f32] + Sync,
+) -> Storage {
     const CELLS_PER_TASK: usize = 1 << 17;
     let (stride, task_rows) = (width.div_ceil(32), CELLS_PER_TASK.div_ceil(width));
     let (mut words, binary) = (vec![0; rows * stride], AtomicBool::new(true));
@@ -198,7 +202,7 @@ fn store_singles<'a>(rows: usize, width: usize, row: impl Fn(usize) -> &'a [f32]
     });
     let singles = || (0..rows).map(&row).collect::<Vec<_>>().concat();
     let values = if binary.into_inner() { Values::Bits(words) } else { Values::Singles(singles()) };
-    Store { rows, width, values }
+    Storage { rows, width, values }
 }
 
 fn column_slices<T, R: Dim, C: Dim, S: RawStorage<T, R, C, RStride = U1>>(

@@ -33,7 +33,7 @@ pub struct Dataset {
     pub(super) parts: Arc<[Part]>,
     pub(super) weights: Option<Arc<[f32]>>,
     /// Whether its binary columns are known to be bits, and not just very dim intensities.
-    pub(super) binarised: bool,
+    pub(super) binarized: bool,
     /// The ranks that hold the other shares of the rows.
     pub(crate) cluster: Cluster,
 }
@@ -69,10 +69,13 @@ pub enum Cell<'a> {
 impl<'a> Cell<'a> {
     pub(super) fn new(kind: &'a Kind, value: f64) -> Self {
         match kind.categories() {
-            _ if value.is_nan() => Self::Missing,
-            Some(categories) => Self::Text(&categories[value as usize]),
-            None => Self::Number(value),
+            Some(categories) if !value.is_nan() => Self::Text(&categories[value as usize]),
+            _ => Self::number(value),
         }
+    }
+
+    pub(super) fn number(value: f64) -> Self {
+        if value.is_nan() { Self::Missing } else { Self::Number(value) }
     }
 }
 
@@ -91,7 +94,7 @@ impl Dataset {
     /// The number of rows, which is never 0.
     #[expect(clippy::len_without_is_empty, reason = "an empty data set is refused")]
     pub fn len(&self) -> usize {
-        self.parts[0].cells.store.rows
+        self.parts[0].cells.storage.rows
     }
 
     /// The number of columns.
@@ -148,13 +151,13 @@ impl Dataset {
             first += width;
         }
         let (columns, cluster) = (Arc::new(columns), Cluster::default());
-        Self { columns, parts: joined.into(), weights: None, binarised: false, cluster }
+        Self { columns, parts: joined.into(), weights: None, binarized: false, cluster }
     }
 
     /// The same rows, with their weights, under other columns.
     pub(super) fn rebuilt(&self, columns: Columns, parts: impl IntoIterator<Item = Cells>) -> Self {
-        let Self { weights, binarised, cluster, .. } = self.clone();
-        Self { weights, binarised, cluster, ..Self::new(columns, parts) }
+        let Self { weights, binarized, cluster, .. } = self.clone();
+        Self { weights, binarized, cluster, ..Self::new(columns, parts) }
     }
 
     /// The table with `bands`, which must be in order, in the place of its own. Names stay.

@@ -3,10 +3,10 @@
 use super::cells::Cells;
 use super::columns::{Column, Columns, Kind};
 use super::dataset::{Band, Cell, Dataset};
-use super::kinds::sorted_categories;
 use super::rows::{Rows, Span};
 use super::schema::{Block, Schema};
-use super::store::Store;
+use super::spelling::sorted_categories;
+use super::storage::Storage;
 use crate::compute::Batch;
 use crate::{Error, Result};
 
@@ -66,18 +66,18 @@ impl Schema {
         widths: impl Iterator<Item = usize>,
         fill: impl Fn(usize, usize, &[f32], &mut [f64]),
     ) -> Vec<Cells> {
-        let mut stores: Vec<_> = widths.map(Store::dense).collect();
+        let mut storages: Vec<_> = widths.map(Storage::dense).collect();
         let (mut states, mut cells) = (vec![0.0; self.rates().len()], Vec::new());
         for row in 0..batch.rows() {
             batch.read_row(row, &mut states[self.rates().len() - batch.width()..]);
-            for (part, store) in stores.iter_mut().enumerate() {
+            for (part, storage) in storages.iter_mut().enumerate() {
                 cells.clear();
-                cells.resize(store.width, 0.0);
+                cells.resize(storage.width, 0.0);
                 fill(part, row, &states, &mut cells);
-                store.push(&cells);
+                storage.push(&cells);
             }
         }
-        stores.into_iter().map(Cells::from).collect()
+        storages.into_iter().map(Cells::from).collect()
     }
 }
 

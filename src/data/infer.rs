@@ -1,9 +1,9 @@
 //! Guessing the kinds of columns of numbers.
 
-use super::IMAGE_WIDTH;
+use super::FEWEST_PIXELS;
 use super::cells::Cells;
 use super::columns::{Columns, Kind};
-use super::store::is_bit;
+use super::storage::is_bit;
 
 /// What one column has held so far.
 #[derive(Clone, Copy, Default)]
@@ -17,12 +17,15 @@ pub(super) fn infer_columns(cells: &Cells) -> Columns {
     if cells.is_bits() || looks_like_images(cells) {
         return Columns::uniform(Kind::Binary, cells.width());
     }
-    let (rows, mut tallies) = (cells.store.rows, vec![Tally::default(); cells.width()]);
+    let (rows, mut tallies) = (cells.storage.rows, vec![Tally::default(); cells.width()]);
     for row in 0..rows {
         cells.visit(row, |i, value| {
-            tallies[i].is_real |= !is_bit(value) & !value.is_nan();
-            tallies[i].ones += usize::from(value == 1.0);
-            tallies[i].missing += usize::from(value.is_nan());
+            let tally = &mut tallies[i];
+            if !tally.is_real {
+                tally.is_real = !is_bit(value) & !value.is_nan();
+                tally.ones += usize::from(value == 1.0);
+                tally.missing += usize::from(value.is_nan());
+            }
         });
         // Most tables of measurements are settled after a few rows.
         if row.is_power_of_two() && tallies.iter().all(|tally| tally.is_real) {
@@ -46,26 +49,26 @@ pub(super) fn infer_columns(cells: &Cells) -> Columns {
 /// Whole numbers from 0 to 255, of which a quarter or more are 0.
 fn looks_like_raw_pixels(cells: &Cells) -> bool {
     let is_no_byte = |value: f64| !value.is_nan() && value != f64::from(value as u8);
-    if cells.width() < IMAGE_WIDTH || cells.find(is_no_byte).is_some() {
+    if cells.width() < FEWEST_PIXELS || cells.find(is_no_byte).is_some() {
         return false;
     }
     let mut lit = 0;
-    for row in 0..cells.store.rows {
+    for row in 0..cells.storage.rows {
         cells.visit(row, |_, value| lit += usize::from(value > 0.0));
     }
-    4 * lit <= 3 * cells.store.rows * cells.width()
+    4 * lit <= 3 * cells.storage.rows * cells.width()
 }
 
 fn looks_like_images(cells: &Cells) -> bool {
-    if cells.width() < IMAGE_WIDTH || cells.find_outside(1.0).is_some() {
+    if cells.width() < FEWEST_PIXELS || cells.find_outside(1.0).is_some() {
         return false;
     }
     let (mut grey, mut missing) = (0, 0);
-    for row in 0..cells.store.rows {
+    for row in 0..cells.storage.rows {
         cells.visit(row, |_, value| {
             grey += usize::from((value > 0.0) & (value < 1.0));
             missing += usize::from(value.is_nan());
         });
     }
-    10 * grey <= 9 * (cells.store.rows * cells.width() - missing)
+    10 * grey <= 9 * (cells.storage.rows * cells.width() - missing)
 }

@@ -8,7 +8,8 @@ use rand::{Rng, RngExt};
 use super::cells::{Cells, Found};
 use super::columns::{ColumnRef, Columns, Kind};
 use super::dataset::{Band, Cell, Dataset};
-use super::store::Store;
+use super::spelling::{sorted_categories, value_of};
+use super::storage::Storage;
 use crate::{Error, Result};
 
 impl Dataset {
@@ -29,8 +30,8 @@ impl Dataset {
 
     /// Overrides the kind of every column.
     pub fn with_kinds(&self, kind: Kind) -> Result<Self> {
-        let binarised = kind == Kind::Binary;
-        Ok(Self { binarised, ..self.converted(0..self.width(), kind)? })
+        let binarized = kind == Kind::Binary;
+        Ok(Self { binarized, ..self.converted(0..self.width(), kind)? })
     }
 
     /// Makes one column categorical, with the values that occur in it as categories, in order.
@@ -54,7 +55,7 @@ impl Dataset {
             let level = level * band.kind.full_scale();
             band.to_bits(|value| value > level)
         });
-        Self { binarised: true, ..self.replaced(bands) }
+        Self { binarized: true, ..self.replaced(bands) }
     }
 
     /// Draws one bit for each probability or intensity. Other columns and missing cells stay.
@@ -72,7 +73,7 @@ impl Dataset {
             let max = band.kind.full_scale();
             band.to_bits(|value| value >= max || value > 0.0 && rng.random::<f64>() * max < value)
         });
-        Self { binarised: true, ..self.replaced(bands) }
+        Self { binarized: true, ..self.replaced(bands) }
     }
 
     /// Adds a categorical column with one label for each row. Its categories are sorted, and
@@ -86,10 +87,10 @@ impl Dataset {
         Error::check_shape("number of labels", self.len(), labels.len())?;
         let categories = self.categories_of(labels.iter().cloned());
         let codes: HashMap<_, _> = categories.iter().zip(0..).collect();
-        let mut store = Store::dense(1);
-        labels.iter().for_each(|label| store.push(&[f64::from(codes[label])]));
+        let mut storage = Storage::dense(1);
+        labels.iter().for_each(|label| storage.push(&[f64::from(codes[label])]));
         let columns = Columns::uniform(Kind::categorical(&categories), 1);
-        self.with_columns(&Self::new(columns, [store.into()]).with_names([name])?)
+        self.with_columns(&Self::new(columns, [storage.into()]).with_names([name])?)
     }
 
     /// The distinct texts of all the ranks, in order.
@@ -173,25 +174,4 @@ fn translator(from: &Kind, to: &Kind) -> impl Fn(f64) -> Option<f64> {
         Some(table) => table[value as usize],
         None => from_number(value),
     }
-}
-
-/// The meaning of `TRUE` or `false`, in any case.
-pub(super) fn truth_of(text: &str) -> Option<bool> {
-    [false, true]
-        .into_iter()
-        .find(|&truth| text.eq_ignore_ascii_case(["false", "true"][truth as usize]))
-}
-
-/// The number that a category spells, if any.
-pub(super) fn value_of(text: &str) -> Option<f64> {
-    let number = text.parse().ok().filter(|value: &f64| value.is_finite());
-    number.or_else(|| truth_of(text).map(f64::from))
-}
-
-/// The distinct texts: numbers first and by value, then the rest.
-pub(super) fn sorted_categories(texts: impl Iterator<Item = String>) -> Vec<String> {
-    let keyed = texts.collect::<BTreeSet<_>>().into_iter();
-    let mut keyed: Vec<_> = keyed.map(|t| (value_of(&t).unwrap_or(f64::INFINITY), t)).collect();
-    keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
-    keyed.into_iter().map(|(_, text)| text).collect()
 }

@@ -19,8 +19,9 @@ mod reshape;
 mod rows;
 mod schema;
 mod share;
+mod spelling;
 mod statistics;
-mod store;
+mod storage;
 mod write;
 
 pub use columns::{Column, ColumnRef, Kind};
@@ -32,9 +33,9 @@ pub use rows::{Encoded, Rows};
 pub use schema::{Scaling, Schema};
 
 /// The most columns in a table, and the most units that they may become.
-const MAX_WIDTH: u64 = 1 << 24;
+const MOST_COLUMNS: u64 = 1 << 24;
 /// The fewest columns that are taken for an image, which is 4 × 4 pixels.
-const IMAGE_WIDTH: usize = 16;
+const FEWEST_PIXELS: usize = 16;
 
 #[cfg(all(doctest, feature = "files"))]
 #[doc = include_str!("../../docs/data.md")]

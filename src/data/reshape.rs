@@ -82,13 +82,14 @@ impl Dataset {
         if rows.is_empty() {
             return Err(Error::Empty("the selection of rows"));
         }
-        // Parts that share a store go on sharing its copy.
+        // Parts that share storage go on sharing its copy.
         let mut copies = HashMap::new();
         let parts = self.parts.iter().map(|part| {
-            let Cells { store, columns } = &part.cells;
-            let copy =
-                copies.entry(Arc::as_ptr(store)).or_insert_with(|| Arc::new(store.select(&rows)));
-            Cells { store: Arc::clone(copy), columns: columns.clone() }
+            let Cells { storage, columns } = &part.cells;
+            let copy = copies
+                .entry(Arc::as_ptr(storage))
+                .or_insert_with(|| Arc::new(storage.select(&rows)));
+            Cells { storage: Arc::clone(copy), columns: columns.clone() }
         });
         let selected = self.rebuilt(Columns::clone(&self.columns), parts);
         match &self.weights {

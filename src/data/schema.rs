@@ -7,12 +7,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::columns::{Column, ColumnRef, Columns, Kind};
-use super::{Dataset, MAX_WIDTH, statistics};
+use super::{Dataset, MOST_COLUMNS, statistics};
 use crate::units::{Family, Units};
 use crate::{Error, Result};
 
 /// The most categories in a fitted column. More are nearly always names or identifiers.
-const MAX_CATEGORIES: usize = 1000;
+const MOST_CATEGORIES: usize = 1000;
 
 /// The names, kinds, categories and scaling of a model's columns. It is fitted once and stays with
 /// the model, so that later data is read, and results are given, in the same terms.
@@ -303,13 +303,13 @@ impl<'de> Deserialize<'de> for Schema {
 
 fn refuse_identifiers(columns: &Columns) -> Result<()> {
     let mut runs = columns.runs(0..columns.len());
-    let Some((range, column)) = runs.find(|(_, column)| column.kind.units() > MAX_CATEGORIES)
+    let Some((range, column)) = runs.find(|(_, column)| column.kind.units() > MOST_CATEGORIES)
     else {
         return Ok(());
     };
     let reference = column.name().map_or(range.start.to_string(), |name| format!("{name:?}"));
     let cause = format!(
-        "has {} categories, and the limit is {MAX_CATEGORIES}: if it is an identifier, a date or \
+        "has {} categories, and the limit is {MOST_CATEGORIES}: if it is an identifier, a date or \
          free text, remove it from the file or drop it with `without({reference})`",
         column.kind.units()
     );
@@ -329,7 +329,7 @@ fn checked_blocks(columns: &Columns, targets: &[usize]) -> Result<Vec<Block>> {
     }
     let blocks = blocks(columns, targets);
     let units = blocks.last().map_or(0, |block| block.units().end);
-    Error::check_limit("the number of visible units", units as u64, MAX_WIDTH)?;
+    Error::check_limit("the number of visible units", units as u64, MOST_COLUMNS)?;
     Ok(blocks)
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::columns::{Column, Columns, Kind};
 use super::dataset::{Band, Dataset};
-use super::kinds::sorted_categories;
+use super::spelling::sorted_categories;
 use crate::cluster::Cluster;
 use crate::{Error, Result};
 

@@ -4,8 +4,8 @@ use std::io::{self, BufWriter, Write};
 
 use super::columns::Column;
 use super::dataset::{Cell, Dataset};
-use super::kinds::value_of;
-use super::store::is_bit;
+use super::spelling::needs_guard;
+use super::storage::is_bit;
 
 impl Dataset {
     /// Writes comma-separated text, with a header if any column has a name. A missing cell is `NA`.
@@ -64,23 +64,4 @@ fn write_line<'a>(out: &mut impl Write, cells: impl Iterator<Item = Cell<'a>>) -
         }
     }
     out.write_all(b"\n")
-}
-
-/// Whether `text` is written after an apostrophe. Text that already looks guarded is guarded again.
-fn needs_guard(text: &str) -> bool {
-    let bare = text.trim_start_matches('\'');
-    let is_formula = bare.trim_start().starts_with(['=', '+', '-', '@']);
-    is_formula && bare.len() > 1 && value_of(bare).is_none() || !bare.is_empty() && is_gap(bare)
-}
-
-/// Takes off the apostrophe that [`Dataset::write_csv`] puts before some text.
-#[cfg(feature = "files")]
-pub(super) fn unguard(text: &str) -> &str {
-    text.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(text)
-}
-
-/// Whether `text` is one of the ways in which files mark a missing cell.
-pub(super) fn is_gap(text: &str) -> bool {
-    matches!(text, "" | "?" | "NA" | "null" | "NULL" | "<NA>" | "#N/A")
-        || ["n/a", "nan", "-nan"].iter().any(|gap| text.eq_ignore_ascii_case(gap))
 }

@@ -5,8 +5,8 @@ use std::io::Read;
 use super::source::Source;
 use super::{Fault, excerpt};
 use crate::data::construct::check_width;
-use crate::data::store::{Store, Values};
-use crate::data::{Dataset, IMAGE_WIDTH, Kind};
+use crate::data::storage::{Storage, Values};
+use crate::data::{Dataset, FEWEST_PIXELS, Kind};
 
 struct Array {
     shape: Vec<u64>,
@@ -122,7 +122,7 @@ impl Array {
         let (rows, width) = (*rows as usize, product(others) as usize);
         check_width(width)?;
 
-        let mut store = Store::dense(width);
+        let mut storage = Storage::dense(width);
         if self.column_major {
             let (all, starts) = (self.read_rows(&mut source, rows, width)?, self.column_starts());
             let mut cells = vec![0.0; width];
@@ -130,29 +130,29 @@ impl Array {
                 for (cell, start) in cells.iter_mut().zip(&starts) {
                     all.visit(0, start + row..start + row + 1, |_, value| *cell = value);
                 }
-                store.push(&cells);
+                storage.push(&cells);
             }
         }
-        while store.rows < rows {
-            let count = (1usize << 18).div_ceil(width).min(rows - store.rows);
-            store.append(&self.read_rows(&mut source, count, width)?);
+        while storage.rows < rows {
+            let count = (1usize << 18).div_ceil(width).min(rows - storage.rows);
+            storage.append(&self.read_rows(&mut source, count, width)?);
         }
         if source.input.read(&mut [0])? > 0 {
             return Err(Fault::new(format!("holds more than its array of shape {:?}", self.shape)));
         }
 
-        let is_image = self.is_image(&store);
-        let data = Dataset::from_store(store)?;
+        let is_image = self.is_image(&storage);
+        let data = Dataset::from_storage(storage)?;
         Ok(if is_image { data.with_kinds(Kind::Intensity { max: 255.0 })? } else { data })
     }
 
     /// The next cells as they lie in the file. Memory grows only with the bytes that are there.
-    fn read_rows(&self, source: &mut Source, rows: usize, width: usize) -> Result<Store, Fault> {
+    fn read_rows(&self, source: &mut Source, rows: usize, width: usize) -> Result<Storage, Fault> {
         let (mut bytes, length) = (Vec::new(), rows * width * self.element.size);
         if source.input.by_ref().take(length as u64).read_to_end(&mut bytes)? < length {
             return Err(self.cut_off());
         }
-        Ok(Store { rows, width, values: (self.element.decode)(&bytes, self.element.big_endian) })
+        Ok(Storage { rows, width, values: (self.element.decode)(&bytes, self.element.big_endian) })
     }
 
     /// Where each column begins in a column-major array, with the last axis varying fastest.
@@ -168,9 +168,10 @@ impl Array {
 
     /// Bytes are pixels in a stack of pictures, and in wide rows that use the upper half of their
     /// range, which counts and codes seldom do.
-    fn is_image(&self, store: &Store) -> bool {
-        let (Values::Bytes(cells), 1) = (&store.values, self.element.size) else { return false };
-        self.shape.len() > 2 || store.width >= IMAGE_WIDTH && cells.iter().any(|&cell| cell > 127)
+    fn is_image(&self, storage: &Storage) -> bool {
+        let (Values::Bytes(cells), 1) = (&storage.values, self.element.size) else { return false };
+        self.shape.len() > 2
+            || storage.width >= FEWEST_PIXELS && cells.iter().any(|&cell| cell > 127)
     }
 
     fn cut_off(&self) -> Fault {

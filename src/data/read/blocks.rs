@@ -7,7 +7,7 @@ use super::scanner::{Scanner, count, count_lines, is_line_end};
 use super::source::Input;
 
 const BLOCK_BYTES: usize = 1 << 18;
-const MAX_RECORD_BYTES: usize = 64 << 20;
+const MOST_RECORD_BYTES: usize = 64 << 20;
 
 pub(super) struct Blocks {
     input: Input,
@@ -33,7 +33,7 @@ impl Blocks {
         let mut size = BLOCK_BYTES;
         while count_lines(self.lines(size)?.as_bytes()) < 20
             && !self.ended
-            && size < MAX_RECORD_BYTES
+            && size < MOST_RECORD_BYTES
         {
             size *= 2;
         }
@@ -51,7 +51,8 @@ impl Blocks {
         delimiter: u8,
         budget: &mut Option<usize>,
     ) -> Result<Option<Block>, Fault> {
-        let (mut size, line) = (BLOCK_BYTES, self.line);
+        let line = self.line;
+        let mut size = BLOCK_BYTES;
         while *budget != Some(0) && !(self.ended && self.pending.is_empty()) {
             let text = self.lines(size)?;
             let (end, open_quote) = whole_records(text, delimiter, line, budget);
@@ -61,7 +62,7 @@ impl Blocks {
                 return Ok(Some(Block { text, line }));
             }
             match open_quote {
-                Some(fault) if self.ended || size >= MAX_RECORD_BYTES => return Err(fault),
+                Some(fault) if self.ended || size >= MOST_RECORD_BYTES => return Err(fault),
                 _ => size *= 2,
             }
         }
@@ -80,10 +81,10 @@ impl Blocks {
             match settled.iter().rposition(|&byte| is_line_end(byte)) {
                 _ if self.ended => break self.pending.len(),
                 Some(last) => break last + 1,
-                None if size < MAX_RECORD_BYTES => size *= 2,
+                None if size < MOST_RECORD_BYTES => size *= 2,
                 None => {
                     let cause =
-                        format!("a line is above the limit of {} MiB", MAX_RECORD_BYTES >> 20);
+                        format!("a line is above the limit of {} MiB", MOST_RECORD_BYTES >> 20);
                     return Err(Fault::at(self.line, cause));
                 }
             }
@@ -94,8 +95,8 @@ impl Blocks {
                 "this is not UTF-8 text: save it as UTF-8, or give a .npy, IDX or FASTA file";
             Fault::at(self.line + count_lines(&bytes[..at]), cause)
         };
-        if count(bytes, 0) > 0 {
-            return Err(not_text(bytes.iter().take_while(|&&byte| byte != 0).count()));
+        if let Some(at) = memchr::memchr(0, bytes) {
+            return Err(not_text(at));
         }
         str::from_utf8(bytes).map_err(|error| not_text(error.valid_up_to()))
     }

@@ -7,7 +7,7 @@ use super::number::{Decimal, is_number};
 use super::scanner::{Scanner, unquote};
 use super::{Fault, Reader, excerpt};
 use crate::Error;
-use crate::data::write::is_gap;
+use crate::data::spelling::is_gap;
 
 /// One record from the start of a file.
 pub(super) struct Record<'a> {

@@ -8,7 +8,8 @@ const TENS: [u64; 20] = powers(10);
 const FIVES: [u64; 28] = powers(5);
 
 const fn powers<const N: usize>(base: u64) -> [u64; N] {
-    let (mut powers, mut exponent) = ([1; N], 1);
+    let mut powers = [1; N];
+    let mut exponent = 1;
     while exponent < N {
         powers[exponent] = powers[exponent - 1] * base;
         exponent += 1;
@@ -26,21 +27,22 @@ pub(super) fn plain_number(bytes: &[u8], field: Range<usize>, mark: u8) -> Optio
     }
     let negative = head == b'-';
     let first = field.start + usize::from(negative);
-    let (length, (digits, others)) = (field.end - first, word_at(bytes, first)?);
+    let (digits, others) = word_at(bytes, first)?;
     let whole = others.trailing_zeros() as usize / 8;
     if whole == 0 {
         return None;
     }
-    let size = if whole == length {
-        merge(digits, length) as i64 as f64
-    } else if length <= 8
-        && (others & others.wrapping_sub(1)).trailing_zeros() as usize / 8 == length
+    let size = if first + whole == field.end {
+        merge(digits, whole) as i64 as f64
+    } else if whole < 8
         && bytes[first + whole] == mark
+        && let (fraction, others) = word_at(bytes, first + whole + 1)?
+        && let places = others.trailing_zeros() as usize / 8
+        && first + whole + 1 + places == field.end
     {
-        // The digits before the mark move up over it, and leave a leading zero.
-        let before = (1 << (8 * whole)) - 1;
-        let joined = (digits & before) << 8 | digits & !before << 8;
-        merge(joined, length) as i64 as f64 / TENS[length - whole - 1] as i64 as f64
+        // At most 15 digits are exact as `f64`, so only the division rounds.
+        let mantissa = merge(digits, whole) * TENS[places] + merge(fraction, places);
+        mantissa as i64 as f64 / TENS[places] as i64 as f64
     } else {
         long_number(bytes, first..field.end, mark)?
     };
@@ -90,12 +92,11 @@ fn digits_at(bytes: &[u8], mut at: usize, mut value: u64) -> Option<(u64, usize)
         let (digits, others) = word_at(bytes, at)?;
         if others != 0 {
             let count = others.trailing_zeros() as usize / 8;
-            return Some((
-                value.checked_mul(TENS[count])?.checked_add(merge(digits, count))?,
-                at + count,
-            ));
+            let value = value.checked_mul(TENS[count])?.checked_add(merge(digits, count))?;
+            return Some((value, at + count));
         }
-        (value, at) = (value.checked_mul(TENS[8])?.checked_add(merge(digits, 8))?, at + 8);
+        value = value.checked_mul(TENS[8])?.checked_add(merge(digits, 8))?;
+        at += 8;
     }
 }
 

@@ -6,7 +6,7 @@ use super::Fault;
 use super::source::Source;
 use crate::data::columns::Columns;
 use crate::data::construct::check_width;
-use crate::data::store::{Store, Values};
+use crate::data::storage::{Storage, Values};
 use crate::data::{Dataset, Kind};
 
 pub(super) fn read(source: Source) -> Result<Dataset, Fault> {
@@ -39,7 +39,7 @@ pub(super) fn read(source: Source) -> Result<Dataset, Fault> {
     cells.iter_mut().for_each(|cell| *cell = codes[usize::from(*cell)]);
 
     let columns = Columns::uniform(Kind::categorical(alphabet.into_iter().map(char::from)), width);
-    Ok(Dataset::new(columns, [Store { rows, width, values: Values::Bytes(cells) }.into()]))
+    Ok(Dataset::new(columns, [Storage { rows, width, values: Values::Bytes(cells) }.into()]))
 }
 
 /// Makes letters upper case and gaps `-`, or says what is wrong with the sequence.

@@ -5,9 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::dialect::{Record, usual_width};
 use super::number::is_number;
 use super::{Fault, Reader, excerpt};
-use crate::data::IMAGE_WIDTH;
-use crate::data::kinds::truth_of;
-use crate::data::write::{is_gap, unguard};
+use crate::data::FEWEST_PIXELS;
+use crate::data::spelling::{is_gap, truth_of, unguard};
 
 /// Where a table is among the first records of its file.
 pub(super) struct Outline {
@@ -177,7 +176,7 @@ fn numbers_columns(rows: &[&Record], numeric: &[usize]) -> bool {
             || below().all(|f| f.parse::<i64>().is_err())
     };
     let rest_are_words = numeric.iter().all(|&at| at < count + skip || is_word(rows[0].field(at)));
-    rows.len() > 1 && count >= 3 && rest_are_words && (count >= IMAGE_WIDTH || stands_out())
+    rows.len() > 1 && count >= 3 && rest_are_words && (count >= FEWEST_PIXELS || stands_out())
 }
 
 /// Whether the first field is the row numbers that pandas and R write.

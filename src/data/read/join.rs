@@ -3,91 +3,74 @@
 use rayon::prelude::*;
 
 use super::Fault;
-use super::text::{Layout, Piece};
-use super::words::{Vocabulary, Word};
+use super::lexicon::Word;
+use super::piece::Piece;
+use super::text::Layout;
+use super::words::Vocabulary;
 use crate::data::Dataset;
-use crate::data::store::Store;
+use crate::data::storage::Storage;
+
+/// One piece's columns of words, as [`Piece`] has them.
+struct Worded {
+    words: Vec<Vec<Word>>,
+    indices: Storage,
+}
 
 impl Layout {
+    /// There must be a piece.
     pub fn join(&self, pieces: Vec<Piece>) -> Result<Dataset, Fault> {
-        let data = if self.has_words.contains(&true) {
-            self.join_with_words(pieces)?
+        let (numbers, words): (Vec<_>, Vec<_>) = pieces
+            .into_par_iter()
+            .map(|piece| piece.with_words_in(&self.has_words))
+            .map(|Piece { numbers, words, indices, .. }| (numbers, Worded { words, indices }))
+            .unzip();
+        let join_numbers = || Dataset::from_storage(Storage::concat(numbers));
+
+        let width = self.names.len();
+        let worded: Vec<_> = (0..width).filter(|&at| self.has_words[at]).collect();
+        let data = if worded.is_empty() {
+            join_numbers()?
+        } else if worded.len() == width {
+            self.join_words(&worded, words)?
         } else {
-            let stores = pieces.into_iter().map(|piece| piece.store);
-            Dataset::from_store(concatenate(self.names.len(), stores))?
+            let (numbers, words) = rayon::join(join_numbers, || self.join_words(&worded, words));
+            let place =
+                |at| worded.binary_search(&at).unwrap_or_else(|before| worded.len() + at - before);
+            words?.with_columns(&numbers?)?.select_columns((0..width).map(place))?
         };
         Ok(data.with_names(self.names.iter().map(|column| column.name().unwrap_or_default()))?)
     }
 
-    /// Numbers and words get a store each, so that a label does not widen the bits next to it.
-    fn join_with_words(&self, pieces: Vec<Piece>) -> Result<Dataset, Fault> {
-        let width = self.names.len();
-        let (worded, numeric): (Vec<_>, Vec<_>) = (0..width).partition(|&at| self.has_words[at]);
-        let vocabularies: Vec<_> =
-            worded.par_iter().map(|&at| self.vocabulary(&pieces, at)).collect();
-        let vocabularies = vocabularies.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let (numbers, codes): (Vec<_>, Vec<_>) = pieces
-            .into_par_iter()
-            .map(|piece| piece.separate(&numeric, &worded, &vocabularies))
-            .unzip();
-
-        let columns = vocabularies.into_iter().map(|vocabulary| vocabulary.column).collect();
-        let mut data = Dataset::new(columns, [concatenate(worded.len(), codes).into()]);
-        if !numeric.is_empty() {
-            data = data.with_columns(&Dataset::from_store(concatenate(numeric.len(), numbers))?)?;
-        }
-        let place =
-            |at| worded.binary_search(&at).unwrap_or_else(|before| worded.len() + at - before);
-        Ok(data.select_columns((0..width).map(place))?)
-    }
-
-    fn vocabulary(&self, pieces: &[Piece], column: usize) -> Result<Vocabulary, Fault> {
-        let mut words = Vec::new();
-        for Piece { store, words: lists, line } in pieces {
-            match &lists[column] {
-                Some(list) => words.extend_from_slice(list),
-                // This block had only numbers here.
-                None => (0..store.rows).for_each(|row| {
-                    store.update(row, column, &mut [()], |(), _, value| {
-                        words.push(Word { text: Word::spell(value), count: 1, line: *line });
-                    });
-                }),
+    /// The table of these `columns`, which are the ones with words.
+    fn join_words(&self, columns: &[usize], pieces: Vec<Worded>) -> Result<Dataset, Fault> {
+        let vocabulary = |(at, &column): (usize, &usize)| {
+            let words: Vec<_> = pieces.iter().flat_map(|piece| &piece.words[at]).collect();
+            if self.categorical[column] {
+                return Ok(Vocabulary::categories(&words));
             }
-        }
-        if self.categorical[column] {
-            return Ok(Vocabulary::categories(&words));
-        }
-        Vocabulary::infer(&words, self.decimal, &self.names, column)
-    }
-}
-
-impl Piece {
-    /// The `numeric` columns, and the `worded` ones as their vocabularies store them.
-    fn separate(&self, numeric: &[usize], worded: &[usize], all: &[Vocabulary]) -> (Store, Store) {
-        let table = |(&at, vocabulary): (&usize, &Vocabulary)| -> Option<Vec<_>> {
-            Some(self.words[at].as_ref()?.iter().map(|word| vocabulary.value(&word.text)).collect())
+            Vocabulary::infer(&words, self.decimal, &self.names, column)
         };
-        let tables: Vec<_> = worded.iter().zip(all).map(table).collect();
-        let (mut numbers, mut codes) = (Store::dense(numeric.len()), Store::dense(worded.len()));
-        let (mut cells, mut row) = (vec![0.0; self.store.width], Vec::new());
-        for index in 0..self.store.rows {
-            self.store.update(index, 0, &mut cells, |cell, _, value| *cell = value);
-            row.clear();
-            row.extend(numeric.iter().map(|&at| cells[at]));
-            row.extend(worded.iter().enumerate().map(|(i, &at)| match &tables[i] {
-                Some(table) => table[cells[at] as u32 as usize],
-                None => all[i].value(&Word::spell(cells[at])),
-            }));
-            numbers.push(&row[..numeric.len()]);
-            codes.push(&row[numeric.len()..]);
-        }
-        (numbers, codes)
+        // Collected in two steps, so that the first column's error is the one reported.
+        let vocabularies: Vec<_> = columns.par_iter().enumerate().map(vocabulary).collect();
+        let vocabularies = vocabularies.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let codes = pieces.into_par_iter().map(|piece| piece.encode(&vocabularies)).collect();
+        let columns = vocabularies.into_iter().map(|vocabulary| vocabulary.column).collect();
+        Ok(Dataset::new(columns, [Storage::concat(codes).into()]))
     }
 }
 
-fn concatenate(width: usize, stores: impl IntoIterator<Item = Store>) -> Store {
-    let mut stores = stores.into_iter();
-    let mut all = stores.next().unwrap_or_else(|| Store::dense(width));
-    stores.for_each(|store| all.append(&store));
-    all
+impl Worded {
+    /// The cells as their columns' `vocabularies` store them.
+    fn encode(&self, vocabularies: &[Vocabulary]) -> Storage {
+        let table = |(words, vocabulary): (&Vec<Word>, &Vocabulary)| -> Vec<_> {
+            words.iter().map(|word| vocabulary.value(&word.text)).collect()
+        };
+        let tables: Vec<_> = self.words.iter().zip(vocabularies).map(table).collect();
+        let Storage { rows, width, .. } = self.indices;
+        let mut cells = vec![0.0; rows * width];
+        for (row, cells) in cells.chunks_mut(width).enumerate() {
+            self.indices.read(row, 0, cells, |at, index| tables[at][index as u32 as usize]);
+        }
+        Storage::from_cells(rows, width, &cells)
+    }
 }

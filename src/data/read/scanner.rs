@@ -33,9 +33,16 @@ impl From<OpenQuote> for Fault {
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str, delimiter: u8, line: u64) -> Self {
-        let (fields, numbers) = (Vec::new(), Vec::new());
-        let breaks = Breaks { delimiter, next: 0, mask: 0 };
-        Self { text, delimiter, breaks, mark: b'.', at: 0, line, fields, numbers }
+        Self {
+            text,
+            delimiter,
+            breaks: Breaks { delimiter, next: 0, mask: 0 },
+            mark: b'.',
+            at: 0,
+            line,
+            fields: Vec::new(),
+            numbers: Vec::new(),
+        }
     }
 
     pub fn with_decimal_mark(self, mark: u8) -> Self {
@@ -57,7 +64,12 @@ impl<'a> Scanner<'a> {
 
     /// One field of the record, trimmed but with its quotes.
     pub fn field(&self, index: usize) -> &'a str {
-        self.text[self.fields[index].clone()].trim_ascii_end()
+        self.text[self.span(index)].trim_ascii_end()
+    }
+
+    /// Where a field is in the text, with any spaces after it.
+    pub fn span(&self, index: usize) -> Range<usize> {
+        self.fields[index].clone()
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &'a str> {
@@ -78,8 +90,9 @@ impl<'a> Scanner<'a> {
     }
 
     fn split_line(&mut self) -> Result<(), OpenQuote> {
-        let (bytes, delimiter, mut breaks) = (self.text.as_bytes(), self.delimiter, self.breaks);
-        let (mut start, mark) = (self.at, self.mark);
+        // Local copies stay in registers.
+        let Self { delimiter, mark, mut breaks, at: mut start, .. } = *self;
+        let bytes = self.text.as_bytes();
         self.fields.clear();
         self.numbers.clear();
         loop {
@@ -107,14 +120,17 @@ impl<'a> Scanner<'a> {
                 Some(b'\r') if bytes.get(start) == Some(&b'\n') => start += 1,
                 _ => {}
             }
-            (self.at, self.line, self.breaks) = (start.min(bytes.len()), self.line + 1, breaks);
+            self.at = start.min(bytes.len());
+            self.line += 1;
+            self.breaks = breaks;
             return Ok(());
         }
     }
 
     /// The offset after the quote that closes the one at `start`.
     fn skip_quoted(&mut self, start: usize) -> Result<usize, OpenQuote> {
-        let (bytes, mut at) = (self.text.as_bytes(), start);
+        let bytes = self.text.as_bytes();
+        let mut at = start;
         while bytes.get(at) == Some(&b'"') {
             let length = bytes[at + 1..].iter().position(|&byte| byte == b'"');
             at += length.ok_or(OpenQuote(self.line))? + 2;
@@ -147,7 +163,8 @@ impl Breaks {
         loop {
             while self.mask == 0 {
                 let Some(rest) = bytes.get(self.next..) else { return bytes.len() };
-                (self.mask, self.next) = (mask_of_breaks(rest, self.delimiter), self.next + 64);
+                self.mask = mask_of_breaks(rest, self.delimiter);
+                self.next += 64;
             }
             let at = self.next - 64 + self.mask.trailing_zeros() as usize;
             self.mask &= self.mask - 1;
@@ -183,9 +200,7 @@ pub(super) fn count_lines(bytes: &[u8]) -> u64 {
 }
 
 pub(super) fn count(bytes: &[u8], wanted: u8) -> u64 {
-    // Sums that fit a byte are vectorised well.
-    let in_run = |run: &[u8]| run.iter().map(|&byte| u8::from(byte == wanted)).sum::<u8>();
-    bytes.chunks(224).map(|run| u64::from(in_run(run))).sum()
+    memchr::memchr_iter(wanted, bytes).count() as u64
 }
 
 /// What a field says, without its quotes and the spaces around it.

@@ -9,9 +9,9 @@ use flate2::read::MultiGzDecoder;
 
 use super::Fault;
 
-/// A gzipped file may unpack to this many bytes, or to `MAX_RATIO` times its size if that is more.
+/// A gzipped file may unpack to this many bytes, or to `MOST_GROWTH` times its size if that is more.
 const FREE_UNPACKED: u64 = 256 << 20;
-const MAX_RATIO: u64 = 200;
+const MOST_GROWTH: u64 = 200;
 
 pub(super) type Input = Box<dyn Read + Send>;
 
@@ -39,7 +39,7 @@ impl Source {
         let mut most_bytes = if metadata.is_file() { metadata.len() } else { u64::MAX };
         let (mut start, mut input) = peek(Box::new(file))?;
         if start.starts_with(b"\x1f\x8b") {
-            most_bytes = FREE_UNPACKED.max(metadata.len().saturating_mul(MAX_RATIO));
+            most_bytes = FREE_UNPACKED.max(metadata.len().saturating_mul(MOST_GROWTH));
             let unpacked = MultiGzDecoder::new(input).take(most_bytes.saturating_add(1));
             (start, input) = peek(Box::new(Limited(unpacked)))?;
         }
@@ -81,7 +81,7 @@ impl<R: Read> Read for Limited<R> {
             return Ok(count);
         }
         let cause = format!(
-            "unpacks to more than {} MiB and more than {MAX_RATIO} times its size, which is the \
+            "unpacks to more than {} MiB and more than {MOST_GROWTH} times its size, which is the \
              limit: unpack it first if that is right",
             FREE_UNPACKED >> 20
         );

@@ -3,29 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::lexicon::Word;
 use super::number::{Decimal, has_unit};
 use super::{Fault, excerpt};
+use crate::data::Kind;
 use crate::data::columns::{Column, Columns};
-use crate::data::kinds::{sorted_categories, truth_of};
-use crate::data::write::{is_gap, unguard};
-use crate::data::{Cell, Kind};
+use crate::data::spelling::{is_gap, sorted_categories, truth_of, unguard};
 
 /// More distinct numbers than this in a column are measurements and not codes.
-const MAX_CODES: usize = 10;
-
-/// A field of a column, how often it occurs in a block, and where it first does.
-#[derive(Clone)]
-pub(super) struct Word {
-    pub text: String,
-    pub count: usize,
-    pub line: u64,
-}
-
-impl Word {
-    pub fn spell(value: f64) -> String {
-        Cell::new(&Kind::Real, value).to_string()
-    }
-}
+const MOST_CODES: usize = 10;
 
 /// A column's description, and what it stores for each of its words.
 pub(super) struct Vocabulary {
@@ -36,7 +22,7 @@ pub(super) struct Vocabulary {
 impl Vocabulary {
     /// `words` are those of column `index` of `names`, in the order of the file.
     pub fn infer(
-        words: &[Word],
+        words: &[&Word],
         decimal: Decimal,
         names: &Columns,
         index: usize,
@@ -55,7 +41,7 @@ impl Vocabulary {
         Err(Fault::at(word.line, cause))
     }
 
-    pub fn categories(words: &[Word]) -> Self {
+    pub fn categories(words: &[&Word]) -> Self {
         let categories =
             sorted_categories(observed(words).map(|word| unguard(&word.text).to_owned()));
         if categories.is_empty() {
@@ -68,9 +54,10 @@ impl Vocabulary {
         }
     }
 
-    /// A column of `TRUE` and `false`, which has probabilities too once it has been filled in.
-    fn truths(words: &[Word], decimal: Decimal) -> Option<Self> {
-        let (mut values, mut spellings) = (HashMap::new(), [None, None]);
+    /// A column of `TRUE` and `false`, which may hold probabilities too, as a model's means do.
+    fn truths(words: &[&Word], decimal: Decimal) -> Option<Self> {
+        let mut values = HashMap::new();
+        let mut spellings = [None, None];
         for Word { text, .. } in observed(words) {
             let truth = truth_of(text).inspect(|&truth| {
                 spellings[usize::from(truth)].get_or_insert(text);
@@ -96,13 +83,13 @@ impl Vocabulary {
     }
 }
 
-fn observed(words: &[Word]) -> impl Iterator<Item = &Word> {
-    words.iter().filter(|word| !is_gap(&word.text))
+fn observed<'a>(words: &[&'a Word]) -> impl Iterator<Item = &'a Word> {
+    words.iter().copied().filter(|word| !is_gap(&word.text))
 }
 
 /// A word that would turn a column of numbers into categories, and what to say about it.
 fn find_mistake<'a>(
-    words: &'a [Word],
+    words: &[&'a Word],
     decimal: Decimal,
     name: Option<&str>,
 ) -> Option<(&'a Word, &'static str)> {
@@ -117,7 +104,7 @@ fn find_mistake<'a>(
     let cells = |list: &[&Word]| list.iter().map(|word| word.count).sum::<usize>();
     let has_fraction = |word: &&Word| decimal.parse(&word.text).is_some_and(|x| x.fract() != 0.0);
     let are_measurements = distinct(&numbers) >= distinct(&others)
-        && (distinct(&numbers) > MAX_CODES || numbers.iter().any(has_fraction));
+        && (distinct(&numbers) > MOST_CODES || numbers.iter().any(has_fraction));
     let are_slips = cells(&numbers) > cells(&others)
         && (cells(&others) == distinct(&others) || Some(&*first.text) == name);
     let cause =

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Row-major cells. A missing cell is NaN.
-pub(super) struct Store {
+pub(super) struct Storage {
     pub rows: usize,
     pub width: usize,
     pub values: Values,
@@ -52,7 +52,7 @@ fn gather<T: Copy>(values: &[T], stride: usize, rows: &[usize]) -> Vec<T> {
     gathered
 }
 
-impl Store {
+impl Storage {
     /// No rows yet. It starts as bits and widens when a row needs it.
     pub fn dense(width: usize) -> Self {
         Self { rows: 0, width, values: Values::Bits(Vec::new()) }
@@ -63,30 +63,64 @@ impl Store {
         Self { rows: 0, width, values: Values::Sparse { starts: vec![0], entries: Vec::new() } }
     }
 
-    /// Adds one row.
-    pub fn push(&mut self, row: &[f64]) {
-        match &mut self.values {
-            Values::Bits(words) if all(row, is_bit) => words.extend(
-                row.chunks(32)
-                    .map(|bits| bits.iter().rfold(0, |word, &v| word << 1 | u32::from(v != 0.0))),
-            ),
-            Values::Bytes(cells) if all(row, is_byte) => {
-                cells.extend(row.iter().map(|&v| to_byte(v)))
-            }
-            Values::Singles(cells) if all(row, is_single) => {
-                cells.extend(row.iter().map(|&v| v as f32));
-            }
-            Values::Doubles(cells) => cells.extend_from_slice(row),
-            Values::Sparse { .. } => return self.push_entries((0..).zip(row.iter().copied())),
-            _ => {
-                self.widen();
-                return self.push(row);
-            }
-        }
-        self.rows += 1;
+    /// `rows` rows of `width` cells, one after another.
+    #[cfg(feature = "files")]
+    pub fn from_cells(rows: usize, width: usize, cells: &[f64]) -> Self {
+        let mut storage = Self::dense(width);
+        storage.extend(rows, cells);
+        storage
     }
 
-    /// Adds one row to a sparse store, from its cells by rising column.
+    /// The rows of all the `parts`, which are dense. There must be one.
+    #[cfg(feature = "files")]
+    pub fn concat(parts: Vec<Self>) -> Self {
+        let later_cells = parts[1..].iter().map(|part| part.rows * part.width).sum();
+        let mut parts = parts.into_iter();
+        let mut all = parts.next().expect("there is a part");
+        match &mut all.values {
+            Values::Bytes(cells) => cells.reserve_exact(later_cells),
+            Values::Singles(cells) => cells.reserve_exact(later_cells),
+            Values::Doubles(cells) => cells.reserve_exact(later_cells),
+            Values::Bits(_) | Values::Sparse { .. } => {}
+        }
+        parts.for_each(|part| all.append(&part));
+        all
+    }
+
+    /// Adds one row to dense storage.
+    pub fn push(&mut self, row: &[f64]) {
+        self.extend(1, row);
+    }
+
+    /// Adds `rows` rows to dense storage, which widens if they need it.
+    #[inline(always)]
+    fn extend(&mut self, rows: usize, new: &[f64]) {
+        let pack = |bits: &[f64]| bits.iter().rfold(0, |word, &v| word << 1 | u32::from(v != 0.0));
+        loop {
+            match &mut self.values {
+                Values::Bits(words) if all(new, is_bit) => {
+                    for row in new.chunks(self.width.max(1)) {
+                        words.extend(row.chunks(32).map(pack));
+                    }
+                }
+                Values::Bytes(cells) if all(new, is_byte) => {
+                    cells.extend(new.iter().map(|&v| to_byte(v)));
+                }
+                Values::Singles(cells) if all(new, is_single) => {
+                    cells.extend(new.iter().map(|&v| v as f32));
+                }
+                Values::Doubles(cells) => cells.extend_from_slice(new),
+                _ => {
+                    self.widen();
+                    continue;
+                }
+            }
+            self.rows += rows;
+            return;
+        }
+    }
+
+    /// Adds one row to sparse storage, from its cells by rising column.
     pub fn push_entries(&mut self, row: impl IntoIterator<Item = (u32, f64)>) {
         if let Values::Sparse { starts, entries } = &mut self.values {
             entries.extend(row.into_iter().filter(|&(_, value)| value != 0.0));
@@ -105,7 +139,7 @@ impl Store {
             _ => {
                 let mut cells = vec![0.0; self.width];
                 for row in 0..other.rows {
-                    other.update(row, 0, &mut cells, |cell, _, value| *cell = value);
+                    other.read(row, 0, &mut cells, |_, value| value);
                     self.push(&cells);
                 }
                 return;
@@ -143,38 +177,46 @@ impl Store {
         Self { rows: rows.len(), width, values }
     }
 
-    /// Calls `change(&mut out[i], i, cell)` for the cells of `row` from column `first` on.
+    /// All the cells of `row`.
+    #[cfg(feature = "files")]
+    pub fn row(&self, row: usize) -> Vec<f64> {
+        let mut cells = vec![0.0; self.width];
+        self.read(row, 0, &mut cells, |_, value| value);
+        cells
+    }
+
+    /// Sets `out[i]` to `convert(i, cell)` for the cells of `row` from column `first` on.
     #[inline]
-    pub fn update<T>(
+    pub fn read<T>(
         &self,
         row: usize,
         first: usize,
         out: &mut [T],
-        mut change: impl FnMut(&mut T, usize, f64),
+        mut convert: impl FnMut(usize, f64) -> T,
     ) {
         #[inline]
         fn each<T, V: Copy + Into<f64>>(
             out: &mut [T],
             cells: &[V],
-            mut change: impl FnMut(&mut T, usize, f64),
+            mut convert: impl FnMut(usize, f64) -> T,
         ) {
             for (i, (out, &cell)) in out.iter_mut().zip(cells).enumerate() {
-                change(out, i, cell.into());
+                *out = convert(i, cell.into());
             }
         }
         let start = row * self.width + first;
         match &self.values {
-            Values::Bytes(cells) => each(out, &cells[start..], change),
-            Values::Singles(cells) => each(out, &cells[start..], change),
-            Values::Doubles(cells) => each(out, &cells[start..], change),
+            Values::Bytes(cells) => each(out, &cells[start..], convert),
+            Values::Singles(cells) => each(out, &cells[start..], convert),
+            Values::Doubles(cells) => each(out, &cells[start..], convert),
             Values::Bits(_) | Values::Sparse { .. } => {
                 let mut next = 0;
                 self.visit(row, first..first + out.len(), |at, value| {
-                    (next..at).for_each(|i| change(&mut out[i], i, 0.0));
-                    change(&mut out[at], at, value);
+                    (next..at).for_each(|i| out[i] = convert(i, 0.0));
+                    out[at] = convert(at, value);
                     next = at + 1;
                 });
-                (next..out.len()).for_each(|i| change(&mut out[i], i, 0.0));
+                (next..out.len()).for_each(|i| out[i] = convert(i, 0.0));
             }
         }
     }
