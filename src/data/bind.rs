@@ -1,12 +1,13 @@
 //! Checking a table against a model's columns, once, so that batches need no checks.
 
 use super::FEWEST_PIXELS;
+use super::block::Block;
 use super::cells::{Cells, Found};
 use super::columns::Kind;
 use super::dataset::{Band, Dataset};
 use super::matching::Sources;
 use super::rows::{Rows, Span};
-use super::schema::{Block, Schema};
+use super::schema::Schema;
 use crate::Result;
 
 /// The most standard deviations from the mean whose square, summed over units, fits an `f32`.
@@ -19,7 +20,7 @@ impl Schema {
     /// named columns are ignored, and a target that is absent counts as missing. A category that
     /// the model has not seen is an error in a target, and counts as missing elsewhere.
     pub fn bind(&self, data: &Dataset) -> Result<Rows> {
-        let sources = Sources::find(self.record(), &data.columns)?;
+        let sources = Sources::find(self.saved(), &data.columns)?;
         let holds_probabilities = self.finds_probabilities(data, &sources);
         let mut rows = Rows::new(self, data);
         for block in self.blocks() {

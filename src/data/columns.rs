@@ -218,6 +218,10 @@ impl Columns {
         }
     }
 
+    pub fn indices_of(&self, columns: &[ColumnRef]) -> Result<Vec<usize>> {
+        columns.iter().map(|column| self.index_of(column)).collect()
+    }
+
     /// The error for a name that is not here.
     pub fn absent(&self, name: &str) -> Error {
         let mut names: Vec<_> = self.names().map(|(name, _)| name).take(21).collect();

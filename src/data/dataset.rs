@@ -8,6 +8,7 @@ use nalgebra::DMatrix;
 
 use super::cells::{Cells, Found};
 use super::columns::{Column, ColumnRef, Columns, Kind};
+use super::spelling::Shortest;
 use crate::cluster::Cluster;
 use crate::{Error, Result};
 
@@ -55,7 +56,7 @@ pub(super) struct Band {
     pub cells: Cells,
 }
 
-/// The contents of one cell. It prints as it would in a CSV file, before any quoting.
+/// The contents of one cell. A missing one prints as `NA`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cell<'a> {
     /// Nothing was observed.
@@ -83,8 +84,7 @@ impl fmt::Display for Cell<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Missing => f.write_str("NA"),
-            Self::Number(x) if x == 0.0 || (1e-5..1e16).contains(&x.abs()) => x.fmt(f),
-            Self::Number(x) => write!(f, "{x:e}"),
+            Self::Number(value) => Shortest(value).fmt(f),
             Self::Text(text) => f.write_str(text),
         }
     }

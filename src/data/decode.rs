@@ -1,18 +1,18 @@
 //! Turning unit states back into tables in the user's terms.
 
+use super::block::Block;
 use super::cells::Cells;
-use super::columns::{Column, Columns, Kind};
-use super::dataset::{Band, Cell, Dataset};
-use super::rows::{Rows, Span};
-use super::schema::{Block, Schema};
-use super::spelling::sorted_categories;
+use super::columns::{Columns, Kind};
+use super::scaling::Unscaling;
 use super::storage::Storage;
+use super::{Dataset, Schema};
 use crate::compute::Batch;
 use crate::{Error, Result};
 
 impl Schema {
     /// The table that `states` stand for, with the columns in their original order. A group of
-    /// softmax units gives its most probable category.
+    /// softmax units gives its most probable category, and a real column is rounded to at most a
+    /// millionth of its scale, which is about the precision of a state.
     pub fn decode(&self, states: &Batch) -> Result<Dataset> {
         check_batch(states, states.rows(), self.rates().len())?;
         let mut blocks: Vec<_> = self.blocks().iter().collect();
@@ -33,133 +33,89 @@ impl Schema {
     /// Decodes `blocks` from the states of the last units.
     fn decode_blocks(&self, blocks: &[&Block], states: &Batch) -> Dataset {
         let mut columns = Columns::default();
-        let runs =
-            blocks.iter().flat_map(|block| self.record().columns.runs(block.columns.clone()));
+        let runs = blocks.iter().flat_map(|block| self.saved().columns.runs(block.columns.clone()));
         runs.for_each(|(range, column)| columns.push(column.clone(), range.len()));
+        let decoders: Vec<_> = blocks.iter().map(|block| Decoder::new(self, block)).collect();
         let widths = blocks.iter().map(|block| block.columns.len());
         let parts = self.tabulate(states, widths, |part, _, states, cells| {
             for (i, cell) in cells.iter_mut().enumerate() {
-                *cell = self.value(blocks[part], i, states);
+                *cell = decoders[part].value(i, states);
             }
         });
         Dataset::new(columns, parts)
     }
 
-    /// What column `i` of `block` stores for one row of states.
-    fn value(&self, block: &Block, i: usize, states: &[f32]) -> f64 {
-        let units = units_of(block, i, states);
-        match block.kind {
-            Kind::Categorical(_) => most_probable(units) as f64,
-            Kind::Real => {
-                let scaling = self.scalings(block)[i];
-                scaling.shift + scaling.scale * f64::from(units[0])
-            }
-            _ => f64::from(units[0]) * block.kind.full_scale(),
-        }
-    }
-
     /// Builds parts of these widths in one pass, by `fill(part, row, states, cells)`. A batch that
     /// is narrower than the model holds the last units.
-    fn tabulate(
+    pub(super) fn tabulate(
         &self,
         batch: &Batch,
-        widths: impl Iterator<Item = usize>,
+        widths: impl IntoIterator<Item = usize>,
         fill: impl Fn(usize, usize, &[f32], &mut [f64]),
     ) -> Vec<Cells> {
-        let mut storages: Vec<_> = widths.map(Storage::dense).collect();
-        let (mut states, mut cells) = (vec![0.0; self.rates().len()], Vec::new());
+        let mut parts: Vec<_> = widths.into_iter().map(Storage::dense).collect();
+        let mut states = vec![0.0; self.rates().len()];
+        let mut cells = Vec::new();
         for row in 0..batch.rows() {
             batch.read_row(row, &mut states[self.rates().len() - batch.width()..]);
-            for (part, storage) in storages.iter_mut().enumerate() {
+            for (part, storage) in parts.iter_mut().enumerate() {
                 cells.clear();
                 cells.resize(storage.width, 0.0);
                 fill(part, row, &states, &mut cells);
                 storage.push(&cells);
             }
         }
-        storages.into_iter().map(Cells::from).collect()
+        parts.into_iter().map(Cells::from).collect()
     }
 }
 
-impl Rows {
-    /// The data set with its missing cells taken from `states`, which holds all its rows. Observed
-    /// cells, extra columns and the order of the columns stay as they are.
-    pub fn filled(&self, states: &Batch) -> Result<Dataset> {
-        check_batch(states, self.len(), self.schema.rates().len())?;
-        let mut spans: Vec<_> = self.spans.iter().filter(|span| span.has_gaps).collect();
-        spans.sort_by_key(|span| span.source);
-        let kinds: Vec<_> = spans.iter().map(|span| self.kind_with_unseen(span)).collect();
-        let widths = spans.iter().map(|span| span.cells.width());
-        let parts = self.schema.tabulate(states, widths, |part, row, states, cells| {
-            let Span { block, source, .. } = spans[part];
-            spans[part].cells.read(row, cells, |i, value| {
-                if !value.is_nan() {
-                    return value;
-                }
-                match self.data.cell_at(row, source + i) {
-                    Cell::Missing => self.schema.value(block, i, states),
-                    unseen => code_of(&kinds[part], &unseen.to_string()),
-                }
-            });
-        });
-        let bands = spans.iter().zip(kinds).zip(parts);
-        let bands = bands.map(|((span, kind), cells)| Band { first: span.source, kind, cells });
-        Ok(self.data.replaced(bands))
+/// Reads the columns of one block from a row of all the units.
+pub(super) struct Decoder<'a> {
+    block: &'a Block,
+    unscalings: Vec<Unscaling>,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(schema: &Schema, block: &'a Block) -> Self {
+        let unscalings = schema.scalings(block).iter().copied().map(Unscaling::new).collect();
+        Self { block, unscalings }
     }
 
-    /// The spread of each cell of [`filled`](Self::filled) in the user's units, given each unit's
-    /// standard deviation. A category has the largest among its units, and an observed cell has 0.
-    pub fn spreads(&self, sd: &Batch) -> Result<Dataset> {
-        check_batch(sd, self.len(), self.schema.rates().len())?;
-        let widths = [self.data.width()].into_iter();
-        let parts = self.schema.tabulate(sd, widths, |_, row, sd, spreads| {
-            for Span { block, source, cells, .. } in self.spans.iter().filter(|span| span.has_gaps)
-            {
-                cells.visit(row, |i, value| {
-                    if value.is_nan() && self.data.cell_at(row, source + i) == Cell::Missing {
-                        let scaling = self.schema.scalings(block).get(i);
-                        let scale = scaling.map_or(block.kind.full_scale(), |s| s.scale);
-                        let largest = units_of(block, i, sd).iter().copied().fold(0.0, f32::max);
-                        spreads[source + i] = scale * f64::from(largest);
-                    }
-                });
-            }
-        });
-        let real = |column: &Column| Column { name: column.name.clone(), ..Kind::Real.into() };
-        Ok(Dataset::new(self.data.columns().map(real).collect(), parts))
+    /// What the block's column `i` stores for these `states`.
+    pub fn value(&self, i: usize, states: &[f32]) -> f64 {
+        let units = &states[self.block.units_of(i)];
+        match self.block.kind {
+            Kind::Categorical(_) => most_probable(units) as f64,
+            Kind::Real => self.unscalings[i].value(units[0]),
+            _ => self.on_full_scale(units[0]),
+        }
     }
 
-    /// The kind of a span, with the table's unseen categories after the model's own.
-    fn kind_with_unseen(&self, span: &Span) -> Kind {
-        let Some(known) = span.block.kind.categories() else { return span.block.kind.clone() };
-        let rows = (0..self.unseen.len()).filter(|&row| self.unseen[row] > 0);
-        let unseen = rows
-            .flat_map(|row| (0..span.cells.width()).map(move |i| (row, i)))
-            .filter(|&(row, i)| span.cells.get(row, i).is_nan())
-            .map(|(row, i)| self.data.cell_at(row, span.source + i))
-            .filter(|&cell| cell != Cell::Missing);
-        Kind::categorical(known.iter().chain(&sorted_categories(unseen.map(|c| c.to_string()))))
+    /// The spread of the block's column `i`, given each unit's standard deviation.
+    pub fn spread(&self, i: usize, sds: &[f32]) -> f64 {
+        let largest = sds[self.block.units_of(i)].iter().copied().fold(0.0, f32::max);
+        match self.block.kind {
+            Kind::Real => self.unscalings[i].spread(largest),
+            _ => self.on_full_scale(largest),
+        }
+    }
+
+    /// The result stays an `f32`, unless that would round it above the column's range.
+    fn on_full_scale(&self, probability: f32) -> f64 {
+        let max = self.block.kind.full_scale();
+        let value = f64::from(probability * max as f32);
+        if probability <= 1.0 && value > max { max } else { value }
     }
 }
 
-fn check_batch(batch: &Batch, rows: usize, width: usize) -> Result<()> {
+pub(super) fn check_batch(batch: &Batch, rows: usize, width: usize) -> Result<()> {
     if batch.rows() == 0 {
         return Err(Error::Empty("the batch"));
     }
     Error::check_shape("shape of the batch", (rows, width), (batch.rows(), batch.width()))
 }
 
-fn units_of<'a>(block: &Block, i: usize, states: &'a [f32]) -> &'a [f32] {
-    let size = block.kind.units();
-    &states[block.first_unit + i * size..][..size]
-}
-
 /// The first of the largest.
 fn most_probable(units: &[f32]) -> usize {
     (0..units.len()).fold(0, |best, unit| if units[unit] > units[best] { unit } else { best })
-}
-
-fn code_of(kind: &Kind, category: &str) -> f64 {
-    let code = kind.categories().and_then(|list| list.iter().position(|other| other == category));
-    code.map_or(f64::NAN, |code| code as f64)
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::columns::Columns;
-use super::schema::Record;
+use super::saved::Saved;
 use crate::{Error, Result};
 
 /// Where each of a model's columns is in a table.
@@ -16,7 +16,7 @@ pub(super) enum Sources {
 
 impl Sources {
     /// Matches columns by name where both sides have one, and the rest by position.
-    pub fn find(model: &Record, data: &Columns) -> Result<Self> {
+    pub fn find(model: &Saved, data: &Columns) -> Result<Self> {
         let (width, targets) = (model.columns.len(), &model.targets);
         let lacks_only_targets =
             data.len() + targets.len() == width && targets.iter().all(|&at| at >= data.len());

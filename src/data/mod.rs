@@ -4,19 +4,26 @@
 //! model, and turns any later table into [`Rows`] of unit states, and states back into a table.
 
 mod bind;
+mod block;
 mod cells;
 mod columns;
 mod construct;
 mod dataset;
 pub mod datasets;
 mod decode;
+mod fill;
+mod fit;
 mod infer;
 mod kinds;
 mod matching;
 #[cfg(feature = "files")]
 mod read;
+#[cfg(feature = "files")]
+mod replace;
 mod reshape;
 mod rows;
+mod saved;
+mod scaling;
 mod schema;
 mod share;
 mod spelling;
@@ -29,8 +36,11 @@ pub use construct::Number;
 pub use dataset::{Cell, Dataset};
 #[cfg(feature = "files")]
 pub use read::Reader;
+#[cfg(feature = "files")]
+pub(crate) use replace::replace_file;
 pub use rows::{Encoded, Rows};
-pub use schema::{Scaling, Schema};
+pub use scaling::Scaling;
+pub use schema::Schema;
 
 /// The most columns in a table, and the most units that they may become.
 const MOST_COLUMNS: u64 = 1 << 24;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::block::Block;
 use super::cells::{Cells, Found, set_bit};
 use super::columns::Kind;
-use super::schema::{Block, Schema};
+use super::schema::Schema;
 use super::{Dataset, statistics};
 use crate::Result;
 use crate::cluster::Cluster;
@@ -151,7 +152,7 @@ impl Rows {
                 }
             }
         }
-        let surprise = |&count| f64::from(count) * (self.schema.record().rows as f64 + 2.0).ln();
+        let surprise = |&count| f64::from(count) * (self.schema.saved().rows as f64 + 2.0).ln();
         offset - self.unseen.get(row).map_or(0.0, surprise)
     }
 
@@ -209,10 +210,9 @@ impl Rows {
         }
         self.absent.iter().cloned().for_each(&mut see);
         for Span { block, cells, .. } in self.spans.iter().filter(|span| span.has_gaps) {
-            let size = block.kind.units();
             cells.visit(row, |i, value| {
                 if value.is_nan() {
-                    see(block.first_unit + i * size..block.first_unit + (i + 1) * size);
+                    see(block.units_of(i));
                 }
             });
         }

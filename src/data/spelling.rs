@@ -1,6 +1,21 @@
 //! What a piece of text in a cell stands for, which reading and writing must agree on.
 
 use std::collections::BTreeSet;
+use std::fmt;
+
+/// Prints the fewest digits that tell a float from its neighbours, with an exponent if it is extreme.
+pub(super) struct Shortest<T>(pub T);
+
+impl<T: Copy + Into<f64> + fmt::Display + fmt::LowerExp> fmt::Display for Shortest<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = self.0.into().abs();
+        if size == 0.0 || (1e-5..1e16).contains(&size) {
+            fmt::Display::fmt(&self.0, f)
+        } else {
+            write!(f, "{:e}", self.0)
+        }
+    }
+}
 
 /// The meaning of `TRUE` or `false`, in any case.
 pub(super) fn truth_of(text: &str) -> Option<bool> {

@@ -1,15 +1,25 @@
 //! The means, spreads and frequencies that a schema is fitted to.
 
+use super::block::Block;
 use super::cells::Cells;
 use super::columns::Kind;
 use super::dataset::{Band, Dataset};
-use super::schema::{Block, Scaling};
+use super::scaling::Scaling;
 use crate::{Error, Result};
 
-/// The scaling of each Gaussian unit, the rate of each unit, and the number of rows that count.
-pub(super) fn measure(data: &Dataset, blocks: &[Block]) -> Result<(Vec<Scaling>, Vec<f32>, u64)> {
+pub(super) struct Statistics {
+    /// One for each Gaussian unit.
+    pub scalings: Vec<Scaling>,
+    /// One for each unit.
+    pub rates: Vec<f32>,
+    /// How many rows have a weight above 0.
+    pub rows: u64,
+}
+
+pub(super) fn measure(data: &Dataset, blocks: &[Block]) -> Result<Statistics> {
     let all = sum_rows(data, 1, |_, weight, sums| add(&mut sums[0], [1.0, weight]))[0];
-    let (mut scalings, mut rates) = (Vec::new(), Vec::new());
+    let mut scalings = Vec::new();
+    let mut rates = Vec::new();
     for block in blocks {
         let bands: Vec<_> = data.bands(block.columns.clone()).collect();
         let view = View { data, block, bands };
@@ -27,7 +37,7 @@ pub(super) fn measure(data: &Dataset, blocks: &[Block]) -> Result<(Vec<Scaling>,
             }));
         }
     }
-    Ok((scalings, rates, all[0] as u64))
+    Ok(Statistics { scalings, rates, rows: all[0] as u64 })
 }
 
 /// A frequency among `rows`, smoothed by one more sighting of each outcome.
@@ -36,7 +46,7 @@ pub(super) fn rate(frequency: f64, rows: f64, outcomes: usize) -> f32 {
     (smoothed as f32).clamp(f32::MIN_POSITIVE, 1.0 - f32::EPSILON)
 }
 
-/// Every statistic is a sum over all ranks' rows, and they are all taken here: `add(row, weight, sums)`.
+/// `len` sums over all ranks' rows, by `add(row, weight, sums)`. Every statistic is taken here.
 pub(super) fn sum_rows<const N: usize>(
     data: &Dataset,
     len: usize,

@@ -35,7 +35,7 @@ fn is_byte(value: f64) -> bool {
     f64::from(to_byte(value)) == value
 }
 
-fn is_single(value: f64) -> bool {
+pub(super) fn is_single(value: f64) -> bool {
     (f64::from(value as f32) == value) | value.is_nan()
 }
 

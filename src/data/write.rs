@@ -4,12 +4,13 @@ use std::io::{self, BufWriter, Write};
 
 use super::columns::Column;
 use super::dataset::{Cell, Dataset};
-use super::spelling::needs_guard;
-use super::storage::is_bit;
+use super::spelling::{Shortest, needs_guard};
+use super::storage::{is_bit, is_single};
 
 impl Dataset {
     /// Writes comma-separated text, with a header if any column has a name. A missing cell is `NA`.
     ///
+    /// A number that came from an `f32` gets only the digits that an `f32` needs.
     /// Text that a spreadsheet would run as a formula, or that would be read back as missing, gets
     /// a leading apostrophe, which this crate's reader takes off again.
     ///
@@ -36,6 +37,13 @@ impl Dataset {
         }
         out.flush()
     }
+
+    /// Writes a file as [`write_csv`](Self::write_csv) does. If that fails, as on a full disk, any
+    /// earlier file stays whole.
+    #[cfg(feature = "files")]
+    pub fn save_csv(&self, path: impl AsRef<std::path::Path>) -> crate::Result<()> {
+        super::replace_file(path.as_ref(), |file| self.write_csv(file))
+    }
 }
 
 impl Column {
@@ -51,17 +59,29 @@ impl Column {
 fn write_line<'a>(out: &mut impl Write, cells: impl Iterator<Item = Cell<'a>>) -> io::Result<()> {
     for (i, cell) in cells.enumerate() {
         out.write_all(if i == 0 { b"" } else { b"," })?;
-        let Cell::Text(text) = cell else {
-            write!(out, "{cell}")?;
-            continue;
-        };
-        let guard = if needs_guard(text) { "'" } else { "" };
-        // Spaces and the other delimiters are quoted too, so that a reader cannot split on them.
-        if text.contains([',', '"', '\n', '\r', ';', '\t', '|', ' ', '#']) {
-            write!(out, "\"{guard}{}\"", text.replace('"', "\"\""))?;
-        } else {
-            write!(out, "{guard}{text}")?;
+        match cell {
+            Cell::Text(text) => write_text(out, text)?,
+            Cell::Number(value) if came_from_f32(value) => {
+                write!(out, "{}", Shortest(value as f32))?
+            }
+            _ => write!(out, "{cell}")?,
         }
     }
     out.write_all(b"\n")
+}
+
+fn write_text(out: &mut impl Write, text: &str) -> io::Result<()> {
+    let guard = if needs_guard(text) { "'" } else { "" };
+    // Spaces and the other delimiters are quoted too, so that a reader cannot split on them.
+    if text.contains([',', '"', '\n', '\r', ';', '\t', '|', ' ', '#']) {
+        write!(out, "\"{guard}{}\"", text.replace('"', "\"\""))
+    } else {
+        write!(out, "{guard}{text}")
+    }
+}
+
+/// Whether `value` is exactly an `f32` and has more than eight decimals. One with fewer, such as
+/// 1234567.125, may fit an `f32` by chance, and keeps all its digits.
+fn came_from_f32(value: f64) -> bool {
+    is_single(value) && (value * 256.0).fract() != 0.0
 }

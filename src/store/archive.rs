@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::path::Path;
 
-use atomic_write_file::AtomicWriteFile;
 use safetensors::tensor::Metadata;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::Tensor;
+use crate::data::replace_file;
 use crate::error::{Error, Result};
 
 const VERSION: u64 = 1;
@@ -69,17 +69,7 @@ impl Archive {
     /// Replaces the file at `path` in one step, so that a failure leaves the old one whole.
     pub fn write(&self, path: &Path) -> Result<()> {
         let bytes = self.to_bytes().map_err(|error| blame(path, error))?;
-        let write = || {
-            // Renaming would replace a link or a device, and not what it leads to.
-            let target = path.canonicalize().unwrap_or_else(|_| path.into());
-            if target.exists() && !target.is_file() {
-                return Err(io::Error::other("is not a regular file, so it is not replaced"));
-            }
-            let mut file = AtomicWriteFile::open(target)?;
-            file.write_all(&bytes)?;
-            file.commit()
-        };
-        write().map_err(|source| Error::Io { path: path.into(), source })
+        replace_file(path, |file| file.write_all(&bytes))
     }
 
     fn to_bytes(&self) -> Result<Vec<u8>> {

@@ -102,6 +102,14 @@ fn scaling_copes_with_constants_timestamps_and_sparse_zeros() {
 }
 
 #[test]
+fn decoding_keeps_the_precision_of_timestamps_and_of_tiny_values() {
+    for cells in [[1.7e12, 1.7e12 + 1.0], [1e-9, 3e-9], [0.1, 0.3]] {
+        let data = Dataset::from_slice(&cells, 1).unwrap();
+        assert_eq!(fit(&data).decode(&batch(&[[-1.0], [1.0]])).unwrap(), data);
+    }
+}
+
+#[test]
 fn filling_changes_only_missing_cells() {
     let later = table(&[[0.1, GAP, GAP, 7.0, 1.0], [0.2, GAP, 12.3, GAP, GAP]]);
     let later = later.with_names(["id", "pet", "kg", "class", "tame"]).unwrap();

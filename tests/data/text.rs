@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use beliefnet::data::{Cell, Dataset, Kind, Reader};
+use beliefnet::Batch;
+use beliefnet::data::{Cell, Dataset, Kind, Reader, Schema};
 use rand::RngExt;
 
 use crate::files::{file, gzip, read, read_with};
@@ -67,6 +68,90 @@ fn a_header_is_told_from_data() {
         [("pet,size\ncat,S\ndog,S\n", 2), ("a,x\nb,x\n", 2), ("0,1,2\n.5,.1,.2\n", 1)]
     {
         assert_eq!(read(text).unwrap().len(), rows, "{text:?}");
+    }
+}
+
+#[test]
+fn a_table_of_words_never_loses_its_first_row() {
+    let pets = "cat,red\ndog,blue\ncat,blue\ndog,red\n";
+    for text in [
+        "emu,green\n".to_owned(),
+        "emu,green\ncat,red\n".to_owned(),
+        format!("emu,green\n{pets}"),
+        format!("emu,green\n{}", pets.repeat(3)),
+        format!("emu,\n{pets}"),
+        format!("emu\n{}", "cat\ndog\n".repeat(10)),
+        format!("France,Paris,euro\n{}", "Peru,Lima,sol\nJapan,Tokyo,yen\n".repeat(10)),
+        "iPhone,black\nGalaxy,red\nPixel,red\n".to_owned(),
+        "more,low\n2,high\n4,low\nmore,high\n2,low\n".to_owned(),
+    ] {
+        assert_refused(read(&text), &["line 1", "Reader::header"]);
+        let reader = Reader::new().header(false);
+        let reader = if text.starts_with("more") { reader.categorical(0) } else { reader };
+        assert_eq!(csv(&read_with(reader, &text).unwrap()), text.replace(",\n", ",NA\n"));
+    }
+    assert_eq!(csv(&read(format!("cat,\n{pets}")).unwrap()), format!("cat,NA\n{pets}"));
+}
+
+#[test]
+fn a_header_over_words_needs_no_option() {
+    let pets = "cat,red\ndog,blue\ncat,blue\ndog,red\n";
+    let weather = "sunny,hot,calm\nrainy,hot,windy\nsunny,cool,windy\nrainy,cool,calm\n";
+    for text in [
+        format!("animal,colour\n{pets}"),
+        format!("Tier,Farbe\n{pets}"),
+        format!("tier,farbe\n{}", pets.repeat(6)),
+        format!("tier\n{}", "cat\ndog\n".repeat(25)),
+        format!("outlook,heat,wind\n{}", weather.repeat(2)),
+        "who,home\nAnn,Paris\nBob,Rome\n".to_owned(),
+    ] {
+        let data = read(&text).unwrap();
+        assert_eq!(data.len(), text.lines().count() - 1, "{text}");
+        assert_eq!(csv(&data), text);
+    }
+}
+
+#[test]
+fn words_that_begin_alike_stay_apart() {
+    let words: Vec<_> = (1..40).map(|length| "a".repeat(length)).collect();
+    let text = format!("word\n{}", (words.join("\n") + "\n").repeat(2));
+    let data = read(&text).unwrap();
+    assert_eq!(kinds(&data), [Kind::categorical(words)]);
+    assert_eq!(csv(&data), text);
+}
+
+#[test]
+fn numbers_from_f32_are_written_as_short_as_they_came() {
+    let singles = Dataset::from_slice(&[0.1f32, -36.6, 1e-7, 0.33333334], 1).unwrap();
+    assert_eq!(csv(&singles), "0.1\n-36.6\n1e-7\n0.33333334\n");
+    let exact = "1234567.125\n123456792\n0.1234567890123\n";
+    assert_eq!(csv(&read(exact).unwrap()), exact);
+}
+
+#[test]
+fn filled_cells_are_spelt_like_their_columns() {
+    let known = read("kg,tame,bit\n1.1,TRUE,1\n2.7,FALSE,0\n4.9,TRUE,0\n").unwrap();
+    let schema = Schema::fit(&known, &[]).unwrap();
+    let guesses = [[0.3, 0.7, 0.7], [0.0, 0.2, 0.2]];
+    let guesses = Batch::from_fn(2, 3, |row, out| out.copy_from_slice(&guesses[row]));
+    let bind = |text| schema.bind(&read(text).unwrap()).unwrap();
+
+    let rows = bind("kg,tame,bit\nNA,NA,NA\n0.123456789012,true,1\n");
+    let filled = "kg,tame,bit\n3.367333,true,0.7\n0.123456789012,true,1\n";
+    assert_eq!(csv(&rows.filled(&guesses).unwrap()), filled);
+    assert_eq!(csv(&rows.spreads(&guesses).unwrap()), "kg,tame,bit\n0.467333,0.7,0.7\n0,0,0\n");
+
+    let blank = bind("kg,tame,bit\n1,,1\n2,,0\n").filled(&guesses).unwrap();
+    assert_eq!(csv(&blank), "kg,tame,bit\n1,TRUE,1\n2,FALSE,0\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn writing_to_a_full_disk_is_an_error() {
+    // The short table fails only when it is flushed.
+    for data in [read(CLEAN).unwrap(), beliefnet::datasets::digits()] {
+        let full = std::fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
+        assert_eq!(data.write_csv(full).unwrap_err().kind(), std::io::ErrorKind::StorageFull);
     }
 }
 

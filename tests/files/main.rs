@@ -2,6 +2,8 @@
 
 mod checkpoints;
 mod damage;
+#[cfg(unix)]
+mod full_disk;
 mod models;
 
 use std::path::{Path, PathBuf};

@@ -1,40 +1,10 @@
 //! Working out a text file's delimiter and decimal mark from its start.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-
 use super::number::{Decimal, is_number};
-use super::scanner::{Scanner, unquote};
+use super::record::{Record, records, usual_width};
 use super::{Fault, Reader, excerpt};
 use crate::Error;
 use crate::data::spelling::is_gap;
-
-/// One record from the start of a file.
-pub(super) struct Record<'a> {
-    pub line: u64,
-    /// The offset after its line end.
-    pub end: usize,
-    pub fields: Vec<Cow<'a, str>>,
-    pub is_comment: bool,
-}
-
-/// The first records of `text`, up to any open quote.
-pub(super) fn records(text: &str, delimiter: u8, count: usize) -> Vec<Record<'_>> {
-    let mut scanner = Scanner::new(text, delimiter, 1);
-    let next = || {
-        let line = scanner.advance().ok()??;
-        let fields = scanner.fields().map(unquote).collect();
-        Some(Record { line, end: scanner.at, fields, is_comment: scanner.is_comment() })
-    };
-    std::iter::from_fn(next).take(count).collect()
-}
-
-/// The most common number of fields, and how many records have it. A tie goes to the wider.
-pub(super) fn usual_width<'a>(records: impl Iterator<Item = &'a Record<'a>>) -> (usize, usize) {
-    let mut counts = BTreeMap::new();
-    records.for_each(|record| *counts.entry(record.fields.len()).or_insert(0) += 1);
-    counts.into_iter().max_by_key(|&(_, count)| count).unwrap_or((0, 0))
-}
 
 /// The first delimiter that cuts the text into a table of numbers, or else into any table.
 pub(super) fn find_delimiter(text: &str, options: &Reader, named_csv: bool) -> Result<u8, Fault> {
@@ -47,7 +17,8 @@ pub(super) fn find_delimiter(text: &str, options: &Reader, named_csv: bool) -> R
         return Ok(delimiter as u8);
     }
     let commas_are_decimal = options.decimal_comma == Some(true) && !text.contains('"');
-    let (mut table, mut ragged) = (None, None);
+    let mut table = None;
+    let mut ragged = None;
     for delimiter in *b"\t;|, " {
         if !text.as_bytes().contains(&delimiter) || delimiter == b',' && commas_are_decimal {
             continue;
@@ -80,7 +51,8 @@ pub(super) fn find_decimal(
     if let Some(comma) = options.decimal_comma {
         return Ok(if comma { Decimal::Comma } else { Decimal::Point });
     }
-    let (mut point, mut comma, mut unclear) = (None, None, None);
+    // The first field of each sort, and its line.
+    let [mut point, mut comma, mut unclear] = [None; 3];
     for row in rows.iter().filter(|row| !row.is_comment) {
         for field in &row.fields {
             if !field.contains(',') && (point.is_some() || !field.contains('.')) {

@@ -1,102 +1,18 @@
-//! Finding the table in a text file: titles above it, its header and its columns.
+//! Telling a table's header from its rows. Where the file does not show it, that is an error.
 
 use std::collections::{HashMap, HashSet};
 
-use super::dialect::{Record, usual_width};
-use super::number::is_number;
-use super::{Fault, Reader, excerpt};
+use super::record::{Record, is_value, is_word};
+use super::{Fault, excerpt};
 use crate::data::FEWEST_PIXELS;
-use crate::data::spelling::{is_gap, truth_of, unguard};
 
-/// Where a table is among the first records of its file.
-pub(super) struct Outline {
-    /// The index of the first record of data.
-    pub body: usize,
-    /// How many fields a row has.
-    pub width: usize,
-    /// The fields that hold columns, each with its name or an empty one.
-    pub columns: Vec<(usize, String)>,
-}
-
-fn is_value(field: &str) -> bool {
-    !is_gap(field) && (is_number(field) || truth_of(field).is_some())
-}
-
-fn is_word(field: &str) -> bool {
-    !is_gap(field) && !is_value(field)
-}
-
-impl Record<'_> {
-    fn field(&self, index: usize) -> &str {
-        self.fields.get(index).map_or("", |field| field)
-    }
-
-    fn filled(&self) -> usize {
-        self.fields.iter().filter(|field| !field.is_empty()).count()
-    }
-
-    /// The number of fields, less the empty ones at the end.
-    fn extent(&self) -> usize {
-        self.fields.iter().rposition(|field| !field.is_empty()).map_or(1, |last| last + 1)
-    }
-}
-
-pub(super) fn outline(
-    records: &[Record],
-    delimiter: u8,
-    options: &Reader,
-) -> Result<Outline, Fault> {
-    let rows = || records.iter().filter(|record| !record.is_comment);
-    let (usual, _) = usual_width(rows());
-    let fits = |record: &Record| record.extent() <= usual;
-    let width = rows().filter(|&record| fits(record)).map(Record::extent).max();
-    let width = width.ok_or_else(|| Fault::new("has no rows of data"))?;
-
-    // Spreadsheets pad a title with empty fields to the width of the table.
-    let is_title = |record: &Record| width > 1 && record.extent() == 1 && is_word(record.field(0));
-    let is_row = |r: &Record| !r.is_comment && r.fields.len() >= width && fits(r) && !is_title(r);
-    let first = records.iter().position(is_row).unwrap_or(0);
-    let table: Vec<_> =
-        (first..records.len()).filter(|&at| at == first || is_row(&records[at])).collect();
-    let table_rows: Vec<_> = table.iter().map(|&at| &records[at]).collect();
-    let header = match options.header {
-        Some(present) => present.then_some(0),
-        None => find_header(&table_rows, width)?,
-    };
-    let above = &records[..first];
-    let (body, names) = match header {
-        Some(at) => {
-            (table[at] + 1, table_rows[at].fields.iter().map(|f| unguard(f).to_owned()).collect())
-        }
-        None if options.header == Some(false) => (first, Vec::new()),
-        None => (first, names_above(above, &table_rows, width, delimiter)?),
-    };
-    let is_data = |record: &&Record| record.fields.iter().all(|field| !is_word(field));
-    if let Some(record) = above.iter().find(is_data).filter(|_| header.is_none()) {
-        return Err(ragged(record.line, record.fields.len(), width));
-    }
-
-    let rows = &table_rows[header.map_or(0, |at| at + 1)..];
-    let name = |at: usize| names.get(at).cloned().unwrap_or_default();
-    let is_index =
-        |at| at == 0 && (1..width).all(|other| !name(other).is_empty()) && counts_rows(rows);
-    let is_margin = |at| rows.iter().all(|row| row.field(at).is_empty()) || is_index(at);
-    let columns =
-        (0..width).filter(|&at| names.is_empty() || !name(at).is_empty() || !is_margin(at));
-    Ok(Outline { body, width, columns: columns.map(|at| (at, name(at))).collect() })
-}
-
-pub(super) fn ragged(line: u64, found: usize, width: usize) -> Fault {
-    let cause = format!(
-        "this row has {found} {} and the table has {width}: leave a missing cell empty or write \
-         NA, and quote a cell that holds the delimiter",
-        if found == 1 { "cell" } else { "cells" }
-    );
-    Fault::at(line, cause)
-}
+/// Words that name columns and are hardly ever cells.
+const COLUMN_NAMES: &str = "answer category city class code color colour comment country description \
+    gender group id item kind label name note product region sex shape size species state status \
+    target text title type value word";
 
 /// Which of `rows` is the header. It has words above columns of numbers.
-fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize>, Fault> {
+pub(super) fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize>, Fault> {
     let holds_numbers = |&at: &usize| {
         let count =
             |test: fn(&str) -> bool| rows.iter().take(50).filter(|r| test(r.field(at))).count();
@@ -104,7 +20,7 @@ fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize>, Fault> {
     };
     let numeric: Vec<_> = (0..width).filter(holds_numbers).collect();
     if numeric.is_empty() {
-        return Ok(heads_words(rows, width)?.then_some(0));
+        return Ok(heads_words(rows[0], &rows[1..], width)?.then_some(0));
     }
     if numbers_columns(rows, &numeric) {
         return Ok(Some(0));
@@ -119,49 +35,95 @@ fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize>, Fault> {
     let Some((at, row)) = headings.min_by_key(|(_, row)| std::cmp::Reverse(row.filled())) else {
         return Ok(None);
     };
-    match (find(row, is_word), find(row, is_value)) {
-        (Some(word), Some(value)) => {
-            let (word, value) = (excerpt(row.field(word)), excerpt(row.field(value)));
-            let cause = format!(
-                "this may be a header or a row, since it has both {word} and {value} above \
-                 columns of numbers: correct it, or set `Reader::header`"
-            );
-            Err(Fault::at(row.line, cause))
-        }
-        _ => Ok(Some(at)),
+    if let (Some(word), Some(value)) = (find(row, is_word), find(row, is_value)) {
+        let word = excerpt(row.field(word));
+        let value = excerpt(row.field(value));
+        return Err(doubt(
+            row,
+            &format!("it has both {word} and {value} above columns of numbers"),
+        ));
+    }
+    // Codes such as 2, 4 and "more" look like numbers under a name. A repeated header is no code.
+    let others = || rows[at + 1..].iter().filter(|other| other.fields != row.fields);
+    let is_code = |&&at: &&usize| {
+        is_word(row.field(at)) && others().any(|other| other.field(at) == row.field(at))
+    };
+    match numeric.iter().find(is_code) {
+        Some(&at) => Err(doubt(row, &format!("{} comes again below it", excerpt(row.field(at))))),
+        None => Ok(Some(at)),
     }
 }
 
-/// Whether the first row heads a table of words: its own are distinct and do not come again below,
-/// which must be rare among the other rows.
-fn heads_words(rows: &[&Record], width: usize) -> Result<bool, Fault> {
-    let words: Vec<_> = (0..width).filter(|&at| is_word(rows[0].field(at))).collect();
-    let distinct: HashSet<_> = words.iter().map(|&at| rows[0].field(at)).collect();
-    let comes_again = |&&at: &&usize| rows[1..].iter().any(|r| r.field(at) == rows[0].field(at));
-    match words.iter().filter(comes_again).count() {
-        again if 2 * again >= words.len() || distinct.len() < words.len() => Ok(false),
-        0 if 50 * unique_rows(&rows[1..], &words) < rows.len() => Ok(true),
-        0 => {
-            let cause = "this may be a header or a row, since the rows below it have words of \
-                         their own too: set `Reader::header`";
-            Err(Fault::at(rows[0].line, cause))
-        }
-        _ => {
-            let cause = "this may be a header or a row, since some of its words come again below \
-                         it: set `Reader::header`";
-            Err(Fault::at(rows[0].line, cause))
-        }
-    }
+fn doubt(row: &Record, reason: &str) -> Fault {
+    let cause = format!("this may be a header or a row, since {reason}: set `Reader::header`");
+    Fault::at(row.line, cause)
 }
 
-/// How many of `rows` have, in each of `columns`, a word that no other row has there.
-fn unique_rows(rows: &[&Record], columns: &[usize]) -> usize {
-    let mut counts = HashMap::<_, usize>::new();
-    for row in rows {
-        columns.iter().for_each(|&at| *counts.entry((at, row.field(at))).or_default() += 1);
+/// Whether the first row heads a table of words. Its own must be distinct and not come again below.
+/// In a small table that can be chance, so there they must also look like names.
+fn heads_words(first: &Record, below: &[&Record], width: usize) -> Result<bool, Fault> {
+    let columns: Vec<_> = (0..width).filter(|&at| is_word(first.field(at))).collect();
+    let distinct: HashSet<_> = columns.iter().map(|&at| first.field(at)).collect();
+    let comes_again = |&&at: &&usize| below.iter().any(|row| row.field(at) == first.field(at));
+    let again = columns.iter().filter(comes_again).count();
+    if 2 * again >= columns.len() || distinct.len() < columns.len() {
+        return Ok(false);
     }
-    let is_own = |row: &Record, at| is_word(row.field(at)) && counts[&(at, row.field(at))] == 1;
-    rows.iter().filter(|row| columns.iter().all(|&at| is_own(row, at))).count()
+    if below.is_empty() {
+        return Err(doubt(first, "there are no rows of data below it"));
+    }
+    if again > 0 {
+        return Err(doubt(first, "some of its words come again below it"));
+    }
+    let looks_like_name = |&at: &usize| {
+        COLUMN_NAMES.split(' ').any(|name| first.field(at).eq_ignore_ascii_case(name))
+            || differs_in_case(first.field(at), below, at)
+    };
+    if columns.iter().any(looks_like_name) || new_words_are_rare(below, &columns) {
+        return Ok(true);
+    }
+    Err(doubt(first, "the table has only words, and a row could have words of its own too"))
+}
+
+/// Whether `word` starts with a capital and none of the words below it does, or the reverse.
+fn differs_in_case(word: &str, below: &[&Record], column: usize) -> bool {
+    let cells = below.iter().map(|row| row.field(column)).filter(|cell| is_word(cell));
+    let cells: Vec<_> = cells.collect();
+    let differs = |own: fn(char) -> bool, other: fn(char) -> bool| {
+        word.starts_with(own) && cells.iter().all(|cell| cell.starts_with(other))
+    };
+    // A word such as iPhone or USB has its case wherever it stands.
+    let is_plain = word.chars().skip(1).all(|c| !c.is_uppercase());
+    cells.len() > 1
+        && is_plain
+        && (differs(char::is_lowercase, char::is_uppercase)
+            || differs(char::is_uppercase, char::is_lowercase))
+}
+
+/// Whether one more row like `rows` would hardly ever have a new word in each of `columns`.
+fn new_words_are_rare(rows: &[&Record], columns: &[usize]) -> bool {
+    let patterns: HashSet<_> = columns.iter().map(|&column| pattern(rows, column)).collect();
+    let alone: Vec<_> = patterns.iter().map(|pattern| occur_once(pattern)).collect();
+    let all_new = (0..rows.len()).filter(|&row| alone.iter().all(|column| column[row])).count();
+    // A word is new about as often as the words so far have occurred once (Good–Turing). Columns
+    // with one pattern, such as a country and its capital, count as one.
+    let chance = |once: usize| (once + 1) as f64 / (rows.len() + 1) as f64;
+    let by_column = alone.iter().map(|column| chance(column.iter().filter(|&&once| once).count()));
+    chance(all_new) <= 0.02 || all_new == 0 && by_column.product::<f64>() <= 0.002
+}
+
+/// For each row, the first row that has the same cell in `column`.
+fn pattern(rows: &[&Record], column: usize) -> Vec<usize> {
+    let mut firsts = HashMap::new();
+    let cells = rows.iter().map(|row| row.field(column)).enumerate();
+    cells.map(|(row, cell)| *firsts.entry(cell).or_insert(row)).collect()
+}
+
+/// Whether each row is the only one with its cell.
+fn occur_once(pattern: &[usize]) -> Vec<bool> {
+    let mut counts = vec![0; pattern.len()];
+    pattern.iter().for_each(|&first| counts[first] += 1);
+    pattern.iter().map(|&first| counts[first] == 1).collect()
 }
 
 /// Whether the first row is the 0, 1, 2, ... that pandas writes for columns without names.
@@ -177,37 +139,4 @@ fn numbers_columns(rows: &[&Record], numeric: &[usize]) -> bool {
     };
     let rest_are_words = numeric.iter().all(|&at| at < count + skip || is_word(rows[0].field(at)));
     rows.len() > 1 && count >= 3 && rest_are_words && (count >= FEWEST_PIXELS || stands_out())
-}
-
-/// Whether the first field is the row numbers that pandas and R write.
-fn counts_rows(rows: &[&Record]) -> bool {
-    let counts_from =
-        |start| (start..).zip(rows).all(|(n, row): (u64, _)| row.field(0) == n.to_string());
-    rows.len() > 2 && (counts_from(0) || counts_from(1))
-}
-
-/// The names in a comment above a table without a header, as `numpy.savetxt` writes them. Any other
-/// line there that could be a header which does not fit is refused.
-fn names_above(
-    above: &[Record],
-    rows: &[&Record],
-    width: usize,
-    delimiter: u8,
-) -> Result<Vec<String>, Fault> {
-    let Some(last) = above.last() else { return Ok(Vec::new()) };
-    if last.is_comment {
-        let names = last.fields.iter().map(|field| field.trim_start_matches(['#', ' ']));
-        let names: Vec<_> = names.filter(|name| !name.is_empty()).map(str::to_owned).collect();
-        return Ok(if names.len() == width { names } else { Vec::new() });
-    }
-    if last.filled() > 1 {
-        return Err(ragged(last.line, last.fields.len(), width));
-    }
-    let is_split_number = |row: &&Record| is_number(&format!("{},{}", row.field(0), row.field(1)));
-    if (delimiter, width, last.fields.len()) == (b',', 2, 1) && rows.iter().all(is_split_number) {
-        let cause = "this may be two columns, or one with a decimal comma: set \
-                     `Reader::decimal_comma(true)` or `Reader::header(false)`";
-        return Err(Fault::at(rows[0].line, cause));
-    }
-    Ok(Vec::new())
 }

@@ -1,8 +1,8 @@
 //! Parsing one block of text, apart from all the others.
 
 use super::blocks::Block;
-use super::header::ragged;
 use super::lexicon::{Key, Lexicon, Word};
+use super::outline::ragged;
 use super::scanner::{Scanner, unquote};
 use super::text::Layout;
 use super::{Fault, excerpt};

@@ -3,10 +3,11 @@
 use rayon::prelude::*;
 
 use super::blocks::Blocks;
-use super::dialect::{find_decimal, find_delimiter, records};
-use super::header::outline;
+use super::dialect::{find_decimal, find_delimiter};
 use super::number::Decimal;
+use super::outline::outline;
 use super::piece::Piece;
+use super::record::records;
 use super::scanner::Scanner;
 use super::source::Source;
 use super::{Fault, Reader};
