@@ -67,14 +67,15 @@ impl Schema {
 impl Rows {
     /// Adds `band` as the source of the units of `block`.
     fn add(&mut self, block: Block, band: &Band) -> Result<()> {
-        let (data, len) = (&self.data, self.data.len());
+        let data = &self.data;
+        let len = self.data.len();
         let mut cells = data.conform(band, &block.kind, |found| {
             let excused = !block.is_target && block.kind.categories().is_some();
             if excused {
                 self.unseen.resize(len, 0);
                 self.unseen[found.row] += 1;
                 if data.weight(found.row) > 0.0 {
-                    self.first_unseen.get_or_insert((band.first, found));
+                    self.first_unseen.get_or_insert(found.offset(band.first));
                 }
             }
             excused
@@ -90,7 +91,7 @@ impl Rows {
             Kind::Binary | Kind::Intensity { .. } => {
                 let max = block.kind.full_scale();
                 if let Some(found) = cells.find(|value| (value > 0.0) & (value < max)) {
-                    self.first_fraction.get_or_insert((band.first, found));
+                    self.first_fraction.get_or_insert(found.offset(band.first));
                     self.all_bits = false;
                 } else if max == 1.0 && gap.is_none() && !cells.is_bits() && !cells.is_sparse() {
                     // Bits that shared storage with wider columns make faster batches when packed.
@@ -115,6 +116,6 @@ impl Rows {
         };
         let cause = "is too far from the training data for a Gaussian unit: check its scale";
         let far = cells.find_by_column(is_far);
-        far.map_or(Ok(()), |found| Err(self.data.refuse(band.first, found, cause)))
+        far.map_or(Ok(()), |found| Err(self.data.refuse(found.offset(band.first), cause)))
     }
 }

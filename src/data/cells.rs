@@ -20,6 +20,13 @@ pub(super) struct Found {
     pub value: f64,
 }
 
+impl Found {
+    /// The same cell in a table, where its view begins at column `first`.
+    pub fn offset(self, first: usize) -> Self {
+        Self { column: first + self.column, ..self }
+    }
+}
+
 impl From<Storage> for Cells {
     fn from(storage: Storage) -> Self {
         Self { columns: 0..storage.width, storage: Arc::new(storage) }
@@ -60,7 +67,8 @@ impl Cells {
     }
 
     pub fn get(&self, row: usize, column: usize) -> f64 {
-        let (column, mut cell) = (self.columns.start + column, 0.0);
+        let column = self.columns.start + column;
+        let mut cell = 0.0;
         self.storage.visit(row, column..column + 1, |_, value| cell = value);
         cell
     }
@@ -98,7 +106,8 @@ impl Cells {
         }
         for at in (0..self.width()).step_by(32) {
             let word = bits_at(words, self.columns.start + at, self.width() - at);
-            let (index, pair) = ((first + at) / 32, u64::from(word) << (first % 32));
+            let index = (first + at) / 32;
+            let pair = u64::from(word) << (first % 32);
             out[index] |= pair as u32;
             if let Some(next) = out.get_mut(index + 1) {
                 *next |= (pair >> 32) as u32;
@@ -145,7 +154,8 @@ impl Cells {
 
     /// New cells, each `change(row, column, cell)`.
     pub fn map(&self, mut change: impl FnMut(usize, usize, f64) -> f64) -> Self {
-        let (mut storage, mut cells) = (Storage::dense(self.width()), vec![0.0; self.width()]);
+        let mut storage = Storage::dense(self.width());
+        let mut cells = vec![0.0; self.width()];
         for row in 0..self.storage.rows {
             self.read(row, &mut cells, |column, cell| change(row, column, cell));
             storage.push(&cells);
@@ -158,7 +168,8 @@ impl Cells {
         if !self.is_sparse() || change(0.0) != 0.0 {
             return self.map(|_, _, cell| change(cell));
         }
-        let (mut storage, mut entries) = (Storage::sparse(self.width()), Vec::new());
+        let mut storage = Storage::sparse(self.width());
+        let mut entries = Vec::new();
         for row in 0..self.storage.rows {
             self.visit(row, |column, cell| entries.push((column as u32, change(cell))));
             storage.push_entries(entries.drain(..));

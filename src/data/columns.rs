@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::MOST_COLUMNS;
 use crate::{Error, Result};
 
 /// What a column holds, which decides the units that model it.
@@ -88,6 +89,13 @@ impl fmt::Display for Kind {
             Self::Categorical(list) => write!(f, "categorical ({})", list.join(", ")),
         }
     }
+}
+
+pub(super) fn check_width(width: usize) -> Result<()> {
+    if width == 0 {
+        return Err(Error::Empty("the list of columns"));
+    }
+    Error::check_limit("the number of columns", width as u64, MOST_COLUMNS)
 }
 
 fn repeated<T: Copy + Eq + std::hash::Hash>(mut items: impl Iterator<Item = T>) -> Option<T> {
@@ -257,7 +265,7 @@ impl Columns {
             column.kind.validate()?;
             start = *end;
         }
-        super::construct::check_width(self.len())?;
+        check_width(self.len())?;
         repeated(self.names().map(|(name, _)| name)).map_or(Ok(()), |name| Err(twice(name)))
     }
 }

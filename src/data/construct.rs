@@ -4,10 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use nalgebra::{Dim, Dyn, Matrix, RawStorage, U1};
 
+use super::Dataset;
 use super::cells::Cells;
+use super::columns::check_width;
 use super::infer::infer_columns;
 use super::storage::{Storage, Values};
-use super::{Dataset, MOST_COLUMNS};
 use crate::compute::{Batch, pack_row, parallel_chunks};
 use crate::{Error, Result};
 
@@ -46,11 +47,12 @@ impl Dataset {
     pub fn from_slice<T: Number>(cells: &[T], width: usize) -> Result<Self> {
         check_width(width)?;
         if !cells.len().is_multiple_of(width) {
-            let (expected, found) = (format!("a multiple of {width}"), cells.len().to_string());
+            let expected = format!("a multiple of {width}");
+            let found = cells.len().to_string();
             return Err(Error::Shape { what: "number of cells".to_owned(), expected, found });
         }
         match T::as_singles(cells) {
-            Some(cells) => Self::from_storage(store_singles(cells.len() / width, width, |row| {
+            Some(cells) => Self::from_storage(singles_storage(cells.len() / width, width, |row| {
                 &cells[row * width..][..width]
             })),
             None => Self::from_row_iter(cells.chunks(width)),
@@ -62,7 +64,9 @@ impl Dataset {
         matrix: &Matrix<T, R, C, S>,
     ) -> Result<Self> {
         const BAND: usize = 32;
-        let (rows, width, columns) = (matrix.nrows(), matrix.ncols(), column_slices(matrix));
+        let rows = matrix.nrows();
+        let width = matrix.ncols();
+        let columns = column_slices(matrix);
         check_width(width)?;
         let Some(&first) = columns[0].first() else { return Err(Error::Empty("the data set")) };
         // A band of rows at a time, so that reading and writing both stay in cache.
@@ -83,11 +87,12 @@ impl Dataset {
     pub fn from_columns<T: Number, R: Dim, C: Dim, S: RawStorage<T, R, C, RStride = U1>>(
         matrix: &Matrix<T, R, C, S>,
     ) -> Result<Self> {
-        let (samples, width) = (column_slices(matrix), matrix.nrows());
+        let samples = column_slices(matrix);
+        let width = matrix.nrows();
         check_width(width)?;
         match samples.iter().map(|sample| T::as_singles(sample)).collect::<Option<Vec<_>>>() {
             Some(samples) => {
-                Self::from_storage(store_singles(samples.len(), width, |row| samples[row]))
+                Self::from_storage(singles_storage(samples.len(), width, |row| samples[row]))
             }
             None => Self::from_row_iter(samples),
         }
@@ -99,7 +104,8 @@ impl Dataset {
     ) -> Result<Self> {
         let mut rows = rows.into_iter().peekable();
         let width = rows.peek().ok_or(Error::Empty("the data set"))?.as_ref().len();
-        let (mut storage, mut cells) = (Storage::dense(width), Vec::new());
+        let mut storage = Storage::dense(width);
+        let mut cells = Vec::new();
         for row in rows {
             let what = format_args!("length of row {}", storage.rows + 1);
             Error::check_shape(what, width, row.as_ref().len())?;
@@ -131,7 +137,8 @@ impl Dataset {
         width: usize,
     ) -> Result<Self> {
         check_width(width)?;
-        let (mut storage, mut entries) = (Storage::sparse(width), Vec::<(usize, f64)>::new());
+        let mut storage = Storage::sparse(width);
+        let mut entries = Vec::<(usize, f64)>::new();
         for row in rows {
             entries.extend(row.into_iter().map(|(index, value)| (index, value.into())));
             entries.sort_by_key(|&(index, _)| index);
@@ -168,30 +175,27 @@ impl Dataset {
         let cells = Cells::from(storage);
         let infinite = cells.find(f64::is_infinite);
         let data = Self::new(infer_columns(&cells), [cells]);
-        infinite.map_or(Ok(()), |found| Err(data.refuse(0, found, INFINITE)))?;
-        Ok(data)
+        match infinite {
+            Some(found) => Err(data.refuse(found, INFINITE)),
+            None => Ok(data),
+        }
     }
 }
 
-pub(super) const INFINITE: &str = "is not finite: sigmoid units need values scaled to 0..1, \
+const INFINITE: &str = "is not finite: sigmoid units need values scaled to 0..1, \
     Gaussian units need finite ones, and a missing cell is NaN";
 
-pub(super) fn check_width(width: usize) -> Result<()> {
-    if width == 0 {
-        return Err(Error::Empty("the list of columns"));
-    }
-    Error::check_limit("the number of columns", width as u64, MOST_COLUMNS)
-}
-
-/// Packs `cells` into bits if they all are bits, and copies them if not.
-fn store_singles<'a>(
+/// Packs the rows into bits if they all are bits, and copies them if not.
+fn singles_storage<'a>(
     rows: usize,
     width: usize,
     row: impl Fn(usize) -> &'a [f32] + Sync,
 ) -> Storage {
     const CELLS_PER_TASK: usize = 1 << 17;
-    let (stride, task_rows) = (width.div_ceil(32), CELLS_PER_TASK.div_ceil(width));
-    let (mut words, binary) = (vec![0; rows * stride], AtomicBool::new(true));
+    let stride = width.div_ceil(32);
+    let task_rows = CELLS_PER_TASK.div_ceil(width);
+    let mut words = vec![0; rows * stride];
+    let binary = AtomicBool::new(true);
     parallel_chunks(&mut words, task_rows * stride, |task, words| {
         let mut rows = (task * task_rows..).zip(words.chunks_mut(stride));
         if binary.load(Ordering::Relaxed)

@@ -142,7 +142,8 @@ impl Dataset {
 
     /// A table of `parts` side by side.
     pub(super) fn new(columns: Columns, parts: impl IntoIterator<Item = Cells>) -> Self {
-        let (mut joined, mut first) = (Vec::<Part>::with_capacity(1), 0);
+        let mut joined = Vec::<Part>::with_capacity(1);
+        let mut first = 0;
         for cells in parts {
             let width = cells.width();
             if !joined.last_mut().is_some_and(|last| last.cells.absorb(&cells)) {
@@ -150,8 +151,13 @@ impl Dataset {
             }
             first += width;
         }
-        let (columns, cluster) = (Arc::new(columns), Cluster::default());
-        Self { columns, parts: joined.into(), weights: None, binarized: false, cluster }
+        Self {
+            columns: Arc::new(columns),
+            parts: joined.into(),
+            weights: None,
+            binarized: false,
+            cluster: Cluster::default(),
+        }
     }
 
     /// The same rows, with their weights, under other columns.
@@ -160,41 +166,12 @@ impl Dataset {
         Self { weights, binarized, cluster, ..Self::new(columns, parts) }
     }
 
-    /// The table with `bands`, which must be in order, in the place of its own. Names stay.
-    pub(super) fn replaced(&self, bands: impl IntoIterator<Item = Band>) -> Self {
-        let (mut columns, mut parts, mut done) = (Columns::default(), Vec::new(), 0);
-        for Band { first, kind, cells } in bands {
-            self.copy_columns(done..first, &mut columns, &mut parts);
-            done = first + cells.width();
-            for (range, old) in self.columns.runs(first..done) {
-                let words = old.words.clone().filter(|_| kind == Kind::Binary);
-                let column = Column { name: old.name.clone(), kind: kind.clone(), words };
-                columns.push(column, range.len());
-            }
-            parts.push(cells);
-        }
-        self.copy_columns(done..self.width(), &mut columns, &mut parts);
-        self.rebuilt(columns, parts)
-    }
-
-    /// Adds `range` of this table to the makings of another.
-    pub(super) fn copy_columns(
-        &self,
-        range: Range<usize>,
-        columns: &mut Columns,
-        parts: &mut Vec<Cells>,
-    ) {
-        for (run, column) in self.columns.runs(range.clone()) {
-            columns.push(column.clone(), run.len());
-        }
-        parts.extend(self.bands(range).map(|band| band.cells));
-    }
-
     /// Cuts `range` into bands. Binary and real columns may share one, under the first one's kind.
     pub(super) fn bands(&self, mut range: Range<usize>) -> impl Iterator<Item = Band> {
         std::iter::from_fn(move || {
             let first = range.clone().next()?;
-            let (part, kind) = (self.part(first), &self.columns.get(first).kind);
+            let part = self.part(first);
+            let kind = &self.columns.get(first).kind;
             let limit = range.end.min(part.first + part.cells.width());
             let runs = self.columns.runs(first..limit);
             range.start = runs.take_while(|(_, next)| next.kind.reads_like(kind)).last()?.0.end;
@@ -224,13 +201,13 @@ impl Dataset {
         Err(Error::Setting { name: "a row index", cause })
     }
 
-    /// The error for a cell that was found in the columns from `first` on.
-    pub(super) fn refuse(&self, first: usize, found: Found, cause: impl ToString) -> Error {
-        let value = match self.cell_at(found.row, first + found.column) {
+    /// The error for one of this table's cells.
+    pub(super) fn refuse(&self, found: Found, cause: impl ToString) -> Error {
+        let value = match self.cell_at(found.row, found.column) {
             Cell::Text(text) => format!("{text:?}"),
             other => other.to_string(),
         };
-        let column = self.columns.label(first + found.column);
+        let column = self.columns.label(found.column);
         Error::Cell { row: found.row + 1, column, value, cause: cause.to_string() }
     }
 }

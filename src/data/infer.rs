@@ -17,7 +17,8 @@ pub(super) fn infer_columns(cells: &Cells) -> Columns {
     if cells.is_bits() || looks_like_images(cells) {
         return Columns::uniform(Kind::Binary, cells.width());
     }
-    let (rows, mut tallies) = (cells.storage.rows, vec![Tally::default(); cells.width()]);
+    let rows = cells.storage.rows;
+    let mut tallies = vec![Tally::default(); cells.width()];
     for row in 0..rows {
         cells.visit(row, |i, value| {
             let tally = &mut tallies[i];
@@ -63,7 +64,8 @@ fn looks_like_images(cells: &Cells) -> bool {
     if cells.width() < FEWEST_PIXELS || cells.find_outside(1.0).is_some() {
         return false;
     }
-    let (mut grey, mut missing) = (0, 0);
+    let mut grey = 0;
+    let mut missing = 0;
     for row in 0..cells.storage.rows {
         cells.visit(row, |_, value| {
             grey += usize::from((value > 0.0) & (value < 1.0));

@@ -101,11 +101,19 @@ impl Dataset {
 
     fn converted(&self, range: Range<usize>, kind: Kind) -> Result<Self> {
         kind.validate()?;
-        let bands = self.bands(range).map(|band| {
-            let cells = self.conform(&band, &kind, |_| false)?;
+        Ok(self.replaced(self.bands_as(range, &kind).collect::<Result<Vec<_>>>()?))
+    }
+
+    /// The bands of `range`, converted to `kind`.
+    pub(super) fn bands_as(
+        &self,
+        range: Range<usize>,
+        kind: &Kind,
+    ) -> impl Iterator<Item = Result<Band>> {
+        self.bands(range).map(move |band| {
+            let cells = self.conform(&band, kind, |_| false)?;
             Ok(Band { first: band.first, kind: kind.clone(), cells })
-        });
-        Ok(self.replaced(bands.collect::<Result<Vec<_>>>()?))
+        })
     }
 
     /// The cells of `band` as `kind` stores them. One that has no place there is an error, unless
@@ -118,9 +126,11 @@ impl Dataset {
     ) -> Result<Cells> {
         let mut cells = band.cells.clone();
         if band.kind != *kind && band.kind.categories().or(kind.categories()).is_some() {
-            let (translate, mut refused) = (translator(&band.kind, kind), None);
+            let translate = translator(&band.kind, kind);
+            let mut refused = None;
             cells = cells.map(|row, column, value| {
-                let (found, new) = (Found { row, column, value }, translate(value));
+                let found = Found { row, column, value };
+                let new = translate(value);
                 if new.is_none() && !value.is_nan() && !excuse(found) {
                     refused.get_or_insert(found);
                 }
@@ -128,7 +138,7 @@ impl Dataset {
             });
             if let Some(found) = refused {
                 let cause = format!("cannot be in a column that is {kind}");
-                return Err(self.refuse(band.first, found, cause));
+                return Err(self.refuse(found.offset(band.first), cause));
             }
         }
         let max = kind.full_scale();
@@ -139,7 +149,7 @@ impl Dataset {
                 "is outside 0 to {max}, the range of this column's sigmoid unit: scale the data \
                  (Kind::Intensity does that) or use Gaussian units (Kind::Real)"
             );
-            return Err(self.refuse(band.first, found, cause));
+            return Err(self.refuse(found.offset(band.first), cause));
         }
         Ok(cells)
     }

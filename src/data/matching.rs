@@ -17,7 +17,8 @@ pub(super) enum Sources {
 impl Sources {
     /// Matches columns by name where both sides have one, and the rest by position.
     pub fn find(model: &Saved, data: &Columns) -> Result<Self> {
-        let (width, targets) = (model.columns.len(), &model.targets);
+        let width = model.columns.len();
+        let targets = &model.targets;
         let lacks_only_targets =
             data.len() + targets.len() == width && targets.iter().all(|&at| at >= data.len());
         let same_names = data.names().next().is_none() || data.names().eq(model.columns.names());
@@ -59,7 +60,8 @@ impl Sources {
                     0 => width.to_string(),
                     count => format!("{width}, or {} without the targets", width - count),
                 };
-                let (what, found) = ("number of columns".to_owned(), data.len().to_string());
+                let what = "number of columns".to_owned();
+                let found = data.len().to_string();
                 return Err(Error::Shape { what, expected, found });
             }
         }

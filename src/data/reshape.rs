@@ -1,14 +1,15 @@
 //! Choosing, joining, naming and weighting a table's rows and columns.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::Dataset;
 use super::cells::Cells;
-use super::columns::{Column, ColumnRef, Columns};
+use super::columns::{Column, ColumnRef, Columns, Kind};
+use super::dataset::{Band, Dataset};
 use crate::{Error, Result};
 
 impl Dataset {
@@ -47,12 +48,12 @@ impl Dataset {
     /// Adds the columns of `other`, such as labels from another file. The weights of `self` stay.
     pub fn with_columns(&self, other: &Self) -> Result<Self> {
         Error::check_shape("number of rows in the added columns", self.len(), other.len())?;
-        let (mut columns, mut parts) = (Columns::default(), Vec::new());
+        let mut draft = Draft::default();
         for table in [self, other] {
-            table.copy_columns(0..table.width(), &mut columns, &mut parts);
+            draft.copy(table, 0..table.width());
         }
-        columns.validate()?;
-        Ok(self.rebuilt(columns, parts))
+        draft.columns.validate()?;
+        Ok(self.rebuilt(draft.columns, draft.parts))
     }
 
     /// These columns, in this order. The cells are shared and not copied.
@@ -60,13 +61,13 @@ impl Dataset {
         &self,
         chosen: impl IntoIterator<Item = impl Into<ColumnRef>>,
     ) -> Result<Self> {
-        let (mut columns, mut parts) = (Columns::default(), Vec::new());
+        let mut draft = Draft::default();
         for column in chosen {
             let index = self.columns.index_of(&column.into())?;
-            self.copy_columns(index..index + 1, &mut columns, &mut parts);
+            draft.copy(self, index..index + 1);
         }
-        columns.validate()?;
-        Ok(self.rebuilt(columns, parts))
+        draft.columns.validate()?;
+        Ok(self.rebuilt(draft.columns, draft.parts))
     }
 
     /// All columns but one.
@@ -116,5 +117,38 @@ impl Dataset {
         rows.shuffle(rng);
         let rest = rows.split_off(count);
         Ok((self.select(rows)?, self.select(rest)?))
+    }
+
+    /// The table with `bands`, which must be in order, in the place of its own. Names stay.
+    pub(super) fn replaced(&self, bands: impl IntoIterator<Item = Band>) -> Self {
+        let mut draft = Draft::default();
+        for Band { first, kind, cells } in bands {
+            draft.copy(self, draft.columns.len()..first);
+            for (range, old) in self.columns.runs(first..first + cells.width()) {
+                let words = old.words.clone().filter(|_| kind == Kind::Binary);
+                let column = Column { name: old.name.clone(), kind: kind.clone(), words };
+                draft.columns.push(column, range.len());
+            }
+            draft.parts.push(cells);
+        }
+        draft.copy(self, draft.columns.len()..self.width());
+        self.rebuilt(draft.columns, draft.parts)
+    }
+}
+
+/// A table that is being put together from left to right.
+#[derive(Default)]
+struct Draft {
+    columns: Columns,
+    parts: Vec<Cells>,
+}
+
+impl Draft {
+    /// Adds these columns of `table`, and shares their cells.
+    fn copy(&mut self, table: &Dataset, columns: Range<usize>) {
+        for (run, column) in table.columns.runs(columns.clone()) {
+            self.columns.push(column.clone(), run.len());
+        }
+        self.parts.extend(table.bands(columns).map(|band| band.cells));
     }
 }

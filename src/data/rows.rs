@@ -13,6 +13,16 @@ use crate::compute::Batch;
 use crate::units::Units;
 
 /// A data set that [`Schema::bind`] has checked against a model, ready to give batches of states.
+///
+/// ```
+/// use beliefnet::data::{Dataset, Schema};
+///
+/// let data = Dataset::from_slice(&[10.0, 30.0, f64::NAN], 1)?;
+/// let batch = Schema::fit(&data, &[])?.bind(&data)?.batch(&[1, 2]);
+/// assert_eq!(batch.states.to_vec(), [1.0, 0.0]);
+/// assert_eq!(batch.missing.map(|missing| missing.to_vec()), Some(vec![0.0, 1.0]));
+/// # Ok::<(), beliefnet::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Rows {
     pub(super) schema: Schema,
@@ -27,9 +37,9 @@ pub struct Rows {
     pub(super) unseen: Vec<u32>,
     /// Whether every observed state is 0 or 1.
     pub(super) all_bits: bool,
-    /// Cells to name in errors, each with the `source` of its span.
-    pub(super) first_unseen: Option<(usize, Found)>,
-    pub(super) first_fraction: Option<(usize, Found)>,
+    /// Cells of the table to name in errors.
+    pub(super) first_unseen: Option<Found>,
+    pub(super) first_fraction: Option<Found>,
 }
 
 /// Neighbouring columns of the table that feed neighbouring units.
@@ -137,8 +147,8 @@ impl Rows {
         self.refuse(self.first_unseen, cause)
     }
 
-    fn refuse(&self, cell: Option<(usize, Found)>, cause: &str) -> Result<()> {
-        cell.map_or(Ok(()), |(source, found)| Err(self.data.refuse(source, found, cause)))
+    fn refuse(&self, cell: Option<Found>, cause: &str) -> Result<()> {
+        cell.map_or(Ok(()), |found| Err(self.data.refuse(found, cause)))
     }
 
     /// What to add to the log-probability of a row's states to get that of the row itself:
@@ -222,7 +232,8 @@ impl Rows {
 impl Span {
     /// Calls `see` with the unit of each observed category of `row`.
     fn each_hot_unit(&self, row: usize, mut see: impl FnMut(usize)) {
-        let (first, size) = (self.block.first_unit, self.block.kind.units());
+        let first = self.block.first_unit;
+        let size = self.block.kind.units();
         // A vector of `()` takes no memory.
         self.cells.read(row, &mut vec![(); self.cells.width()], |i, code| {
             if !code.is_nan() {

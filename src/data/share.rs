@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::columns::{Column, Columns, Kind};
-use super::dataset::{Band, Dataset};
+use super::dataset::Dataset;
 use super::spelling::sorted_categories;
 use crate::cluster::Cluster;
 use crate::{Error, Result};
@@ -28,12 +28,8 @@ impl Dataset {
         // Rows of weight 0 are not counted, so that every rank has some to learn from.
         let counted: Vec<_> = (0..self.len()).filter(|&row| self.weight(row) > 0.0).collect();
         let rule = format!("at least the number of ranks, {}", cluster.size());
-        Error::check_setting(
-            "the number of rows",
-            counted.len(),
-            counted.len() >= cluster.size(),
-            &rule,
-        )?;
+        let enough = counted.len() >= cluster.size();
+        Error::check_setting("the number of rows", counted.len(), enough, &rule)?;
         let part = cluster.part(counted.len());
         let start = if cluster.is_first() { 0 } else { counted[part.start] };
         let end = counted.get(part.end).copied().unwrap_or(self.len());
@@ -50,12 +46,8 @@ impl Dataset {
         let first = all.next().expect("a cluster has a rank");
         let columns =
             all.zip(1..).try_fold(first, |so_far, (other, rank)| unite(&so_far, &other, rank))?;
-        let bands = columns.runs(0..columns.len()).flat_map(|(range, Column { kind, .. })| {
-            self.bands(range).map(move |band| {
-                let cells = self.conform(&band, kind, |_| false)?;
-                Ok(Band { first: band.first, kind: kind.clone(), cells })
-            })
-        });
+        let runs = columns.runs(0..columns.len());
+        let bands = runs.flat_map(|(range, column)| self.bands_as(range, &column.kind));
         let united = self.replaced(bands.collect::<Result<Vec<_>>>()?);
         Ok(Self { columns: Arc::new(columns), cluster: cluster.clone(), ..united })
     }
@@ -79,11 +71,8 @@ impl Dataset {
 
 /// Columns that can hold the cells of the earlier ranks, and those of `rank`.
 fn unite(ours: &Columns, theirs: &Columns, rank: usize) -> Result<Columns> {
-    Error::check_shape(
-        format_args!("the number of columns on rank {rank}"),
-        ours.len(),
-        theirs.len(),
-    )?;
+    let what = format_args!("the number of columns on rank {rank}");
+    Error::check_shape(what, ours.len(), theirs.len())?;
     let column = |(index, (own, other)): (usize, (&Column, &Column))| {
         let refuse = |cause| Err(Error::Column { column: ours.label(index), cause });
         if own.name != other.name {

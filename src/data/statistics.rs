@@ -23,7 +23,8 @@ pub(super) fn measure(data: &Dataset, blocks: &[Block]) -> Result<Statistics> {
     for block in blocks {
         let bands: Vec<_> = data.bands(block.columns.clone()).collect();
         let view = View { data, block, bands };
-        let (observed, size) = (view.observed(all), block.kind.units());
+        let observed = view.observed(all);
+        let size = block.kind.units();
         let means: Vec<_> = (view.totals().iter().enumerate())
             .map(|(unit, total)| total / observed[unit / size][1].max(f64::MIN_POSITIVE))
             .collect();
@@ -102,7 +103,8 @@ impl View<'_> {
 
     /// The weighted sum of each column, or the weight of each category of each column.
     fn totals(&self) -> Vec<f64> {
-        let (kind, size) = (&self.block.kind, self.block.kind.units());
+        let kind = &self.block.kind;
+        let size = self.block.kind.units();
         let sums = self.sum::<1>(size, |cells, _, row, weight, sums| {
             if kind.categories().is_none() {
                 return cells
@@ -137,7 +139,8 @@ impl View<'_> {
                 // The zeros that sparse rows leave out.
                 add(sums, terms(0.0, weight - sums[1], -means[i]));
             }
-            let (error, square) = (sums[2] / weight, sums[3] / weight);
+            let error = sums[2] / weight;
+            let square = sums[3] / weight;
             if !square.is_finite() {
                 let cause = "holds numbers too large to standardise: rescale it".to_owned();
                 return Err(Error::Column {
@@ -145,7 +148,8 @@ impl View<'_> {
                     cause,
                 });
             }
-            let (shift, sd) = (means[i] + error, (square - error * error).max(0.0).sqrt());
+            let shift = means[i] + error;
+            let sd = (square - error * error).max(0.0).sqrt();
             let varies = sd > 4.0 * f64::EPSILON * shift.abs();
             Ok(Scaling { shift, scale: if varies { sd } else { 1.0 } })
         };

@@ -9,8 +9,8 @@ use plotters::prelude::*;
 
 use crate::error::{Error, Result};
 
-/// A panel's width and height, in pixels.
-const PANEL: (u32, u32) = (420, 340);
+const PANEL_WIDTH: u32 = 420;
+const PANEL_HEIGHT: u32 = 340;
 const MOST_COLUMNS: usize = 3;
 const TITLE_HEIGHT: u32 = 36;
 const FONT: &str = "sans-serif";
@@ -76,7 +76,7 @@ impl Chart {
         let rows = self.panels.len().div_ceil(MOST_COLUMNS);
         let columns = self.panels.len().div_ceil(rows);
         let heading = if self.title.is_some() { TITLE_HEIGHT } else { 0 };
-        let size = (PANEL.0 * columns as u32, PANEL.1 * rows as u32 + heading);
+        let size = (PANEL_WIDTH * columns as u32, PANEL_HEIGHT * rows as u32 + heading);
         let page = SVGBackend::with_string(svg, size).into_drawing_area();
         page.fill(&WHITE)?;
         if let Some(title) = &self.title {
@@ -109,16 +109,13 @@ impl Panel {
 
         match &self.marks {
             Marks::Dots(dots) => {
-                chart.draw_series(LineSeries::new(
-                    [(x.start, y.start), (x.end, y.end)],
-                    BLACK.mix(0.4),
-                ))?;
+                let diagonal = [(x.start, y.start), (x.end, y.end)];
+                chart.draw_series(LineSeries::new(diagonal, BLACK.mix(0.4)))?;
                 let cell = |value: f64| (value / (x.end - x.start) / RESOLUTION).floor() as i64;
                 let mut taken = HashSet::new();
                 let shown = finite(dots).filter(|dot| taken.insert((cell(dot.0), cell(dot.1))));
-                chart.draw_series(
-                    shown.map(|dot| Circle::new(dot, 2, COLOURS[0].mix(0.5).filled())),
-                )?;
+                let ink = COLOURS[0].mix(0.5).filled();
+                chart.draw_series(shown.map(|dot| Circle::new(dot, 2, ink)))?;
                 Ok(())
             }
             Marks::Lines(lines) => {

@@ -6,8 +6,10 @@ use crate::error::{Error, Result};
 
 /// The most pixels in a picture.
 const MOST_PIXELS: u64 = 1 << 27;
-/// Small images are enlarged to about this many pixels a side, while the picture stays this wide.
-const COMFORTABLE: (usize, usize) = (64, 1600);
+/// Small images are enlarged to about this many pixels a side.
+const COMFORTABLE_SIDE: usize = 64;
+/// They are not enlarged to make a picture wider than this.
+const COMFORTABLE_WIDTH: usize = 1600;
 /// The pixels between neighbours. Groups have four times as many between them.
 const GAP: usize = 2;
 
@@ -86,7 +88,8 @@ impl Grid {
 
     /// The bytes of the PNG file.
     pub fn to_png(&self) -> Result<Vec<u8>> {
-        let (canvas, mut bytes) = (self.paint()?, Vec::new());
+        let canvas = self.paint()?;
+        let mut bytes = Vec::new();
         let mut encoder =
             png::Encoder::new(&mut bytes, canvas[0].len() as u32, canvas.len() as u32);
         encoder.set_color(png::ColorType::Rgb);
@@ -111,25 +114,29 @@ impl Grid {
 
     /// The rows of pixels.
     fn paint(&self) -> Result<Vec<Vec<Colour>>> {
-        let ((height, width), groups) = (self.checked_shape()?, self.images.len() / self.group);
+        let (height, width) = self.checked_shape()?;
+        let groups = self.images.len() / self.group;
         let square = (groups as f64 * height as f64 / (self.group * width) as f64).sqrt();
         let columns = self.columns.unwrap_or((1.25 * square).round().max(1.0) as usize).min(groups);
         Error::check_count("the number of columns", columns)?;
-        let fitting = COMFORTABLE.1 / (columns * self.group * width);
-        let scale =
-            self.scale.unwrap_or(COMFORTABLE.0.div_ceil(height.max(width)).min(fitting).max(1));
+        let fitting = COMFORTABLE_WIDTH / (columns * self.group * width);
+        let enlarged = COMFORTABLE_SIDE.div_ceil(height.max(width));
+        let scale = self.scale.unwrap_or(enlarged.min(fitting).max(1));
         Error::check_setting("scale", scale, (1..=256).contains(&scale), "from 1 to 256")?;
 
         let margin = if self.group > 1 { 4 * GAP } else { GAP };
         let step = width * scale + GAP;
-        let (across, down) = (self.group * step - GAP + margin, height * scale + margin);
-        let size = (margin + columns * across, margin + groups.div_ceil(columns) * down);
-        let pixels = (size.0 as u64).saturating_mul(size.1 as u64);
+        let across = self.group * step - GAP + margin;
+        let down = height * scale + margin;
+        let full_width = margin + columns * across;
+        let full_height = margin + groups.div_ceil(columns) * down;
+        let pixels = (full_width as u64).saturating_mul(full_height as u64);
         Error::check_limit("the number of pixels in the picture", pixels, MOST_PIXELS)?;
 
-        let mut canvas = vec![vec![BACKGROUND; size.0]; size.1];
+        let mut canvas = vec![vec![BACKGROUND; full_width]; full_height];
         for (index, image) in self.images.iter().enumerate() {
-            let (group, member) = (index / self.group, index % self.group);
+            let group = index / self.group;
+            let member = index % self.group;
             let left = margin + group % columns * across + member * step;
             let lines = &mut canvas[margin + group / columns * down..][..height * scale];
             for (y, line) in lines.iter_mut().enumerate() {

@@ -76,14 +76,17 @@ impl sealed::Network for Mlp {
 /// ```no_run
 /// use beliefnet::{plot, prelude::*};
 ///
-/// let (data, mut rng) = (datasets::digits(), Xoshiro256PlusPlus::seed_from_u64(1));
+/// let data = datasets::digits();
+/// let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
 /// let mut net = BeliefNet::builder(&data).rbm(40).build(&mut rng)?;
 /// net.fit(&data, &mut rng)?;
 /// plot::filters(&net)?.save("filters.png")?;
 /// # Ok::<(), beliefnet::Error>(())
 /// ```
 pub fn filters(model: &(impl Network + ?Sized)) -> Result<Grid> {
-    let (schema, weights, mut pixels) = (model.schema(), model.filters()?, Vec::new());
+    let schema = model.schema();
+    let weights = model.filters()?;
+    let mut pixels = Vec::new();
     for (index, column) in schema.columns().enumerate() {
         if column.kind().categories().is_none() && !schema.targets().contains(&index) {
             pixels.push(schema.units_of(index)?.start);
@@ -125,7 +128,8 @@ pub fn gibbs_chains<T: Top + ?Sized>(
     rng: &mut (impl Rng + ?Sized),
 ) -> Result<Grid> {
     let data = head(data, MOST_CHAINS)?;
-    let (start, frames) = (as_seen(net.schema(), &data)?, net.gibbs_chains(&data, &SWEEPS, rng)?);
+    let start = as_seen(net.schema(), &data)?;
+    let frames = net.gibbs_chains(&data, &SWEEPS, rng)?;
     Ok(side_by_side([&start].into_iter().chain(&frames))?.columns(1))
 }
 
@@ -133,8 +137,7 @@ pub fn gibbs_chains<T: Top + ?Sized>(
 fn as_seen(schema: &Schema, data: &Dataset) -> Result<Dataset> {
     let visible = schema.bind(data)?.range(0..data.len());
     let Some(missing) = &visible.missing else { return schema.decode(&visible.states) };
-    schema.decode(&zip(
-        [&visible.states, missing],
-        |_, [x, gap]| if gap > 0.0 { f32::NAN } else { x },
-    ))
+    let with_gaps =
+        zip([&visible.states, missing], |_, [x, gap]| if gap > 0.0 { f32::NAN } else { x });
+    schema.decode(&with_gaps)
 }

@@ -32,8 +32,8 @@ pub fn side_by_side<'a>(sets: impl IntoIterator<Item = &'a Dataset>) -> Result<G
     let mut tables = sets.iter().map(|set| Pixels::of(set)).collect::<Result<Vec<_>>>()?;
     for (set, table) in sets.iter().zip(&tables) {
         Error::check_shape("the number of rows side by side", first.len(), set.len())?;
-        let (expected, found) = (tables[0].cells.ncols(), table.cells.ncols());
-        Error::check_shape("the number of pixels side by side", expected, found)?;
+        let expected = tables[0].cells.ncols();
+        Error::check_shape("the number of pixels side by side", expected, table.cells.ncols())?;
     }
 
     // Real data share one scale, so that a faint reconstruction looks faint.
@@ -62,9 +62,10 @@ struct Pixels {
 impl Pixels {
     fn of(data: &Dataset) -> Result<Self> {
         let kinds: Vec<&Kind> = data.columns().map(|column| column.kind()).collect();
-        let (mut cells, real) = (head(data, MOST_ROWS)?.to_rows(), kinds.contains(&&Kind::Real));
+        let mut cells = head(data, MOST_ROWS)?.to_rows();
+        let real = kinds.contains(&&Kind::Real);
         for (mut column, kind) in cells.column_iter_mut().zip(&kinds) {
-            if let (Kind::Intensity { max }, false) = (kind, real) {
+            if !real && let Kind::Intensity { max } = kind {
                 column /= *max;
             }
         }

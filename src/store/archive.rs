@@ -51,6 +51,14 @@ pub(crate) fn blame(path: &Path, error: Error) -> Error {
     }
 }
 
+fn foreign() -> Error {
+    refusal("is not a beliefnet model file")
+}
+
+fn check_tensor_bytes(size: u64) -> Result<()> {
+    Error::check_limit("the tensors' size in bytes", size, MOST_TENSOR_BYTES)
+}
+
 fn damaged(cause: impl std::fmt::Display) -> Error {
     refusal(format!("is damaged: {cause}"))
 }
@@ -76,8 +84,7 @@ impl Archive {
         let record =
             Record { version: VERSION, checksum: BLANK_CHECKSUM, sections: &self.sections };
         let record = serde_json::to_string(&record).map_err(refusal)?;
-        let size = self.tensors.values().map(|tensor| tensor.bytes.len() as u64).sum();
-        Error::check_limit("the tensors' size in bytes", size, MOST_TENSOR_BYTES)?;
+        check_tensor_bytes(self.tensors.values().map(|tensor| tensor.bytes.len() as u64).sum())?;
         let metadata = [(KEY.to_owned(), record)].into();
         let mut bytes = safetensors::serialize(&self.tensors, Some(metadata)).map_err(refusal)?;
         let checksum = format!("{:08x}", crc32fast::hash(&bytes));
@@ -92,14 +99,7 @@ impl Archive {
 
     fn verified(path: &Path) -> Result<Self> {
         let mut source = Source::open(path)?;
-        let foreign = || refusal("is not a beliefnet model file");
-        let start = source.next(9)?;
-        let (&length, _) =
-            start.split_first_chunk().filter(|(_, rest)| rest == b"{").ok_or_else(foreign)?;
-        let length = u64::from_le_bytes(length);
-        Error::check_limit("the header's size in bytes", length, MOST_HEADER_BYTES)?;
-        let mut header = [start, source.next(length.saturating_sub(1))?].concat();
-
+        let mut header = source.header()?;
         let index: Metadata = serde_json::from_slice(&header[8..]).map_err(damaged)?;
         let record = index.metadata().as_ref().and_then(|map| map.get(KEY)).ok_or_else(foreign)?;
         let sections = serde_json::from_str(record).map_err(damaged)?;
@@ -111,11 +111,7 @@ impl Archive {
                  newer release of beliefnet"
             )));
         }
-        Error::check_limit(
-            "the tensors' size in bytes",
-            index.data_len() as u64,
-            MOST_TENSOR_BYTES,
-        )?;
+        check_tensor_bytes(index.data_len() as u64)?;
         source.require(index.data_len() as u64)?;
 
         let digits = checksum_digits(&mut header)?;
@@ -125,11 +121,11 @@ impl Archive {
         checksum.update(&header);
         for name in index.offset_keys() {
             let info = index.info(&name).expect("the index lists its own names");
-            let bytes = source.next((info.data_offsets.1 - info.data_offsets.0) as u64)?;
+            let (start, end) = info.data_offsets;
+            let bytes = source.next((end - start) as u64)?;
             checksum.update(&bytes);
-            archive
-                .tensors
-                .insert(name, Tensor { dtype: info.dtype, shape: info.shape.clone(), bytes });
+            let tensor = Tensor { dtype: info.dtype, shape: info.shape.clone(), bytes };
+            archive.tensors.insert(name, tensor);
         }
         if source.next(1).is_ok() || format!("{:08x}", checksum.finalize()).as_bytes() != stated {
             return Err(damaged("its checksum does not match its contents"));
@@ -157,6 +153,15 @@ impl<'a> Source<'a> {
         let file = File::open(path).map_err(|source| Error::Io { path: path.into(), source })?;
         let left = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
         Ok(Self { path, file, left })
+    }
+
+    /// The start of the file: eight bytes of length, and that many of JSON.
+    fn header(&mut self) -> Result<Vec<u8>> {
+        let start = self.next(9)?;
+        let Some((&length, b"{")) = start.split_first_chunk() else { return Err(foreign()) };
+        let length = u64::from_le_bytes(length);
+        Error::check_limit("the header's size in bytes", length, MOST_HEADER_BYTES)?;
+        Ok([start, self.next(length.saturating_sub(1))?].concat())
     }
 
     fn require(&self, count: u64) -> Result<()> {

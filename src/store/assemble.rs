@@ -35,9 +35,11 @@ impl Archive {
             Ok(Link { generative: self.generative(down)?, recognizer: self.recognizer(up)? })
         };
         let links = stored.layers[1..].as_chunks().0.iter().map(link).collect::<Result<_>>()?;
-        let (schema, top_rates) = (stored.schema.clone(), stored.top_rates.clone());
+        let schema = stored.schema.clone();
+        let top_rates = stored.top_rates.clone();
         let mut net = BeliefNet { schema, links, top_rates, log_z: OnceLock::new(), top };
-        self.restore(&Description::of_net(&net)?, &mut net).map(|()| net)
+        self.restore(&Description::of_net(&net)?, &mut net)?;
+        Ok(net)
     }
 
     fn mlp(&self, stored: &Description) -> Result<Mlp> {
@@ -47,11 +49,12 @@ impl Archive {
         let units = mlp.schema.units();
         let first =
             if mlp.is_autoencoder() { 0 } else { units.width() - mlp.schema.target_width() };
-        if stored.layers.last().is_some_and(|last| last.above != units.slice(first..units.width()))
-        {
+        let outputs = units.slice(first..units.width());
+        if stored.layers.last().is_some_and(|last| last.above != outputs) {
             return Err(refusal("has an output layer that does not fit its columns"));
         }
-        self.restore(&Description::of_mlp(&mlp), &mut mlp).map(|()| mlp)
+        self.restore(&Description::of_mlp(&mlp), &mut mlp)?;
+        Ok(mlp)
     }
 
     fn generative(&self, layer: &LayerRecord) -> Result<Box<dyn DirectedLayer>> {
@@ -92,8 +95,8 @@ impl Archive {
     /// Refuses a layer that needs a larger matrix than the file holds, before one is allocated.
     fn require_values(&self, layer: &LayerRecord, rows: usize, columns: usize) -> Result<()> {
         let tensors = self.tensors_under(format!("{}.", layer.name));
-        if tensors.map(|tensor| tensor.bytes.len() / 4).max() >= Some(rows.saturating_mul(columns))
-        {
+        let largest = tensors.map(|tensor| tensor.bytes.len() / size_of::<f32>()).max();
+        if largest >= Some(rows.saturating_mul(columns)) {
             return Ok(());
         }
         Err(refusal(format!("lacks the {rows} × {columns} values that {} needs", layer.name)))

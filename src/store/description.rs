@@ -38,8 +38,20 @@ pub(super) struct LayerRecord {
 
 impl LayerRecord {
     fn new(part: Part, layer: &dyn Layer, below: &Units, above: &Units) -> Self {
-        let (name, kind) = (part.to_string(), layer.kind().into());
-        Self { name, kind, below: below.clone(), above: above.clone() }
+        Self {
+            name: part.to_string(),
+            kind: layer.kind().into(),
+            below: below.clone(),
+            above: above.clone(),
+        }
+    }
+
+    fn check_side(&self, side: &str, expected: &Units, found: &Units) -> Result<()> {
+        if expected == found {
+            return Ok(());
+        }
+        let what = format!("the {side} units of {}", self.name);
+        Err(Error::Shape { what, expected: expected.to_string(), found: found.to_string() })
     }
 }
 
@@ -54,25 +66,21 @@ impl Description {
         }];
         for (level, link) in net.links.iter().enumerate() {
             let (down, up) = link.layers();
-            layers.push(LayerRecord::new(
-                Part::Generative(level),
-                down,
-                down.children(),
-                up.causes(),
-            ));
-            layers.push(LayerRecord::new(
-                Part::Recognition(level),
-                up,
-                down.children(),
-                up.causes(),
-            ));
+            let record = |part, layer| LayerRecord::new(part, layer, down.children(), up.causes());
+            layers.push(record(Part::Generative(level), down));
+            layers.push(record(Part::Recognition(level), up));
         }
-        let (schema, top_rates) = (net.schema.clone(), net.top_rates.clone());
-        Ok(Self { form: Form::BeliefNet, schema, layers, top_rates })
+        Ok(Self {
+            form: Form::BeliefNet,
+            schema: net.schema.clone(),
+            layers,
+            top_rates: net.top_rates.clone(),
+        })
     }
 
     pub(crate) fn of_mlp(mlp: &Mlp) -> Self {
-        let (schema, mut layers) = (mlp.schema.clone(), Vec::new());
+        let schema = mlp.schema.clone();
+        let mut layers = Vec::new();
         let mut below = &schema.units().slice(0..schema.units().width() - schema.target_width());
         for (index, layer) in mlp.layers.iter().enumerate() {
             layers.push(LayerRecord::new(mlp.part_at(index), layer, below, layer.causes()));
@@ -87,28 +95,15 @@ impl Description {
         Error::check_shape("the number of layers", self.layers.len(), stored.layers.len())?;
         for (own, stored) in self.layers.iter().zip(&stored.layers) {
             Error::check_shape("a layer's name", &own.name, &stored.name)?;
-            for (side, expected, found) in
-                [("lower", &own.below, &stored.below), ("upper", &own.above, &stored.above)]
-            {
-                if expected != found {
-                    let what = format!("the {side} units of {}", own.name);
-                    return Err(Error::Shape {
-                        what,
-                        expected: expected.to_string(),
-                        found: found.to_string(),
-                    });
-                }
-            }
+            own.check_side("lower", &own.below, &stored.below)?;
+            own.check_side("upper", &own.above, &stored.above)?;
         }
-        Error::check_shape(
-            "the number of base rates",
-            self.top_rates.len(),
-            stored.top_rates.len(),
-        )?;
-        match stored.top_rates.iter().all(|rate| rate.is_finite()) {
-            true => Ok(()),
-            false => Err(refusal("has a base rate that is not finite")),
+        let rates = &stored.top_rates;
+        Error::check_shape("the number of base rates", self.top_rates.len(), rates.len())?;
+        if rates.iter().any(|rate| !rate.is_finite()) {
+            return Err(refusal("has a base rate that is not finite"));
         }
+        Ok(())
     }
 }
 
@@ -117,7 +112,8 @@ impl Archive {
     pub fn of(description: &Description, model: &(impl Parts + ?Sized)) -> Result<Self> {
         let mut archive = Self::default();
         archive.set_section("model", description);
-        archive.set_parameters("", model).map(|()| archive)
+        archive.set_parameters("", model)?;
+        Ok(archive)
     }
 
     pub fn description(&self) -> Result<Description> {
@@ -131,6 +127,7 @@ impl Archive {
         for (own, stored) in own.layers.iter().zip(&stored.layers) {
             Error::check_shape(format_args!("the kind of {}", own.name), &own.kind, &stored.kind)?;
         }
-        self.parameters("", model).map(|loaded| loaded.restore(model))
+        self.parameters("", model)?.restore(model);
+        Ok(())
     }
 }

@@ -33,6 +33,16 @@ pub trait Load: Sized {
 }
 
 /// Whichever model a file holds.
+///
+/// ```no_run
+/// use beliefnet::prelude::*;
+///
+/// match AnyModel::load("model.safetensors")? {
+///     AnyModel::Mlp(_) => println!("an MLP"),
+///     other => println!("a belief net of depth {}", other.net()?.depth()),
+/// }
+/// # Ok::<(), beliefnet::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub enum AnyModel {
     /// An RBM or a deep belief net.

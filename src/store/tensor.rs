@@ -57,7 +57,8 @@ impl Tensor {
 /// Bits stay bits, because products of bits and of floats round differently.
 impl From<&Batch> for Tensor {
     fn from(batch: &Batch) -> Self {
-        let (shape, values) = (vec![batch.rows(), batch.width()], batch.to_vec());
+        let shape = vec![batch.rows(), batch.width()];
+        let values = batch.to_vec();
         if !batch.is_bits() {
             return Self::singles(shape, values);
         }
@@ -101,10 +102,8 @@ impl Archive {
         for part in Part::all(model.levels()) {
             for parameter in model.part(part) {
                 let name = format!("{prefix}{part}.{}", parameter.name());
-                let tensor = Tensor::singles(
-                    stored_shape(parameter),
-                    parameter.values.transposed().to_vec(),
-                );
+                let values = parameter.values.transposed().to_vec();
+                let tensor = Tensor::singles(stored_shape(parameter), values);
                 if self.tensors.insert(name.clone(), tensor).is_some() {
                     return Err(refusal(format!("two parameters are both named {name}")));
                 }
@@ -119,24 +118,16 @@ impl Archive {
         for part in Part::all(model.levels()) {
             for parameter in loaded.part_mut(part) {
                 let name = format!("{prefix}{part}.{}", parameter.name());
-                let (tensor, (rows, columns)) = (self.tensor(&name)?, parameter.shape());
-                Error::check_shape(
-                    format_args!("the shape of {name}"),
-                    &stored_shape(parameter),
-                    &tensor.shape,
-                )?;
-                parameter.set(&DMatrix::from_row_slice(
-                    rows,
-                    columns,
-                    &tensor.to_singles(&name)?,
-                ))?;
+                let tensor = self.tensor(&name)?;
+                let what = format_args!("the shape of {name}");
+                Error::check_shape(what, &stored_shape(parameter), &tensor.shape)?;
+                let (rows, columns) = parameter.shape();
+                let values = tensor.to_singles(&name)?;
+                parameter.set(&DMatrix::from_row_slice(rows, columns, &values))?;
             }
             let stored = self.tensors_under(format!("{prefix}{part}.")).count();
-            Error::check_shape(
-                format_args!("the number of tensors in {part}"),
-                model.part(part).len(),
-                stored,
-            )?;
+            let what = format_args!("the number of tensors in {part}");
+            Error::check_shape(what, model.part(part).len(), stored)?;
         }
         Ok(loaded)
     }

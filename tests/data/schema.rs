@@ -130,7 +130,8 @@ fn filling_changes_only_missing_cells() {
 #[test]
 fn a_model_of_intensities_reads_raw_pixels_and_bits() {
     let digits = datasets::digits().select(0..20).unwrap();
-    let (schema, bits) = (fit(&digits), digits.threshold(0.5));
+    let schema = fit(&digits);
+    let bits = digits.threshold(0.5);
     let inferred = |data: &Dataset| Dataset::from_rows(&data.to_rows()).unwrap();
     let grey = states(&schema, &digits);
     assert_eq!(grey[3], 13.0 / 16.0);

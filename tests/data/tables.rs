@@ -10,7 +10,8 @@ use crate::{GAP, assert_refused, csv, kinds, rng, table};
 fn every_constructor_gives_the_same_table() {
     for cells in [[0.0, 1.0, 1.0, 1.0, 0.0, 0.0], [0.0, 2.5, 1.0, 1.0, 0.0, -3.0]] {
         let matrix = DMatrix::<f64>::from_row_slice(2, 3, &cells);
-        let (singles, cells) = (matrix.clone().cast::<f32>(), matrix.transpose());
+        let singles = matrix.clone().cast::<f32>();
+        let cells = matrix.transpose();
         let entries = matrix.row_iter().map(|row| [2, 0, 1].map(|at| (at, row[at])));
         let expected = Dataset::from_rows(&matrix).unwrap();
         assert_eq!(expected.to_rows(), matrix);

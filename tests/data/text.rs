@@ -103,6 +103,7 @@ fn a_header_over_words_needs_no_option() {
         format!("tier,farbe\n{}", pets.repeat(6)),
         format!("tier\n{}", "cat\ndog\n".repeat(25)),
         format!("outlook,heat,wind\n{}", weather.repeat(2)),
+        "day,weather\n2024-05-01,dry\n2024-05-02,wet\n".to_owned(),
         "who,home\nAnn,Paris\nBob,Rome\n".to_owned(),
     ] {
         let data = read(&text).unwrap();
@@ -211,8 +212,10 @@ fn written_text_stays_text_and_reads_back() {
 #[test]
 fn numbers_are_rounded_as_the_standard_library_rounds_them() {
     let edges = "9007199254740993 4503599627370496.5 4503599627370497.5 18446744073709551616 \
-                 0e-25 5. .5 +1 -0 1E+2 1e-27 1e-28 1e19 1e23 12345678 1234567. 0.0000001";
-    let (mut texts, mut rng): (Vec<_>, _) = (edges.split(' ').map(String::from).collect(), rng(1));
+                 0e-25 5. .5 +1 -0 1E+2 1e-27 1e-28 1e19 1e23 12345678 1234567. 0.0000001 \
+                 9999999.99999999 1234567.123456789 12345678.5";
+    let mut texts: Vec<_> = edges.split(' ').map(String::from).collect();
+    let mut rng = rng(1);
     for _ in 0..50_000 {
         let value = rng.random_range(-1.0..1.0) * 10f64.powi(rng.random_range(-12..20));
         let places = rng.random_range(0..20);
@@ -245,7 +248,8 @@ fn long_text() -> String {
 #[test]
 fn a_long_file_reads_whole_and_in_chunks() {
     let text = long_text();
-    let (data, file) = (read(&text).unwrap(), file(gzip(&text)));
+    let data = read(&text).unwrap();
+    let file = file(gzip(&text));
     assert_eq!(csv(&data), text);
     assert_eq!(data.column("code").unwrap().kind(), &Kind::categorical(["1", "2", "X"]));
 

@@ -26,11 +26,13 @@ fn assert_resumes<M: Model + Clone + Load, S: Strategy<M>>(
     data: &Dataset,
     trainer: impl Fn() -> Trainer<'static, S>,
 ) -> History {
-    let ((_folder, path), mut whole) = (scratch(), start.clone());
+    let (_folder, path) = scratch();
+    let mut whole = start.clone();
     let history = trainer().fit(&mut whole, data, &mut rng(5)).unwrap();
     assert_ne!(parameters(&whole), parameters(start));
     for epochs in 1..=history.epochs.len() {
-        let (mut stopped, stopping) = (start.clone(), trainer().observe(stop_after(epochs)));
+        let mut stopped = start.clone();
+        let stopping = trainer().observe(stop_after(epochs));
         stopping.checkpoint(&path, 100).fit(&mut stopped, data, &mut rng(5)).unwrap();
         for mut model in [start.clone(), stopped, M::load(&path).unwrap()] {
             let resumed = trainer().resume(&path, &mut model, data).unwrap();
@@ -102,7 +104,8 @@ fn another_process_resumes_a_run_that_died() {
     let output = child.arg("another_process_resumes").env("DOOMED_RUN", &path).output().unwrap();
     assert_eq!(output.status.code(), Some(9));
 
-    let (mut net, mut epochs) = (BeliefNet::load(&path).unwrap(), Vec::new());
+    let mut net = BeliefNet::load(&path).unwrap();
+    let mut epochs = Vec::new();
     let note = |epoch: &Epoch| {
         epochs.push(epoch.number);
         Verdict::Continue
@@ -120,9 +123,11 @@ fn another_process_resumes_a_run_that_died() {
 
 #[test]
 fn a_different_run_is_refused_and_the_model_is_left_alone() {
-    let ((_folder, path), data) = (scratch(), bits());
+    let (_folder, path) = scratch();
+    let data = bits();
     let build = |width| BeliefNet::builder(&data).rbm(width).build(&mut rng(1)).unwrap();
-    let (pcd, net) = (|| short(Pcd::new(1)), &mut build(3));
+    let pcd = || short(Pcd::new(1));
+    let net = &mut build(3);
     pcd().checkpoint(&path, 1).fit(&mut build(3), &data, &mut rng(2)).unwrap();
 
     assert_refused(pcd().epochs(3).resume(&path, net, &data), &["Epochs(2)", "Epochs(3)"]);

@@ -27,7 +27,8 @@ fn assert_same_net(net: &BeliefNet<dyn Top>, data: &Dataset) {
 
 #[test]
 fn every_sort_of_net_comes_back_the_same() {
-    let (data, rng) = (mixed(), &mut rng(1));
+    let data = mixed();
+    let rng = &mut rng(1);
     let builder = || BeliefNet::builder(&data);
     let tops = [
         builder().rbm(3),
@@ -59,7 +60,8 @@ fn tables_and_heteroscedastic_layers_come_back_the_same() {
 
 #[test]
 fn mlps_and_autoencoders_come_back_the_same() {
-    let ((_folder, path), data) = (scratch(), mixed());
+    let (_folder, path) = scratch();
+    let data = mixed();
     let inputs = data.without("pet").unwrap();
     let net = BeliefNet::builder(&inputs).sigmoid(4).rbm(3).build(&mut rng(1)).unwrap();
     for mlp in [net.to_mlp(&data, ["pet"]).unwrap(), net.to_autoencoder().unwrap()] {
@@ -154,8 +156,8 @@ impl DirectedLayer for Foreign {
 
 #[test]
 fn a_foreign_layer_loads_into_a_net_of_the_same_shape() {
-    let ((_folder, path), data) =
-        (scratch(), bits().with_names(["a", "b", "c", "d", "e", "f"]).unwrap());
+    let (_folder, path) = scratch();
+    let data = bits().with_names(["a", "b", "c", "d", "e", "f"]).unwrap();
     let plain = |width| BeliefNet::builder(&bits()).sigmoid(width).build(&mut rng(1)).unwrap();
     let foreign = |width| {
         let mut net = plain(width);
@@ -181,7 +183,8 @@ fn a_foreign_layer_loads_into_a_net_of_the_same_shape() {
 fn a_save_replaces_the_file_and_never_writes_into_it() {
     let (folder, path) = scratch();
     fs::write(&path, "before").unwrap();
-    let (link, net) = (folder.path().join("link"), BeliefNet::load(fixture("rbm")).unwrap());
+    let link = folder.path().join("link");
+    let net = BeliefNet::load(fixture("rbm")).unwrap();
     fs::hard_link(&path, &link).unwrap();
     net.save(&path).unwrap();
     assert_eq!(fs::read(link).unwrap(), b"before");

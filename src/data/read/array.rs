@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::source::Source;
 use super::{Fault, excerpt};
-use crate::data::construct::check_width;
+use crate::data::columns::check_width;
 use crate::data::storage::{Storage, Values};
 use crate::data::{Dataset, FEWEST_PIXELS, Kind};
 
@@ -54,7 +54,8 @@ impl Element {
 
 /// The value of an IEEE 754 half-precision number.
 fn from_half(bits: u16) -> f32 {
-    let (exponent, fraction) = (i32::from(bits >> 10 & 31), f32::from(bits & 1023) / 1024.0);
+    let exponent = i32::from(bits >> 10 & 31);
+    let fraction = f32::from(bits & 1023) / 1024.0;
     let size = match exponent {
         0 => fraction * 2f32.powi(-14),
         31 if fraction == 0.0 => f32::INFINITY,
@@ -119,12 +120,14 @@ impl Array {
         if product(&self.shape).saturating_mul(self.element.size as u64) >= source.most_bytes {
             return Err(self.cut_off());
         }
-        let (rows, width) = (*rows as usize, product(others) as usize);
+        let rows = *rows as usize;
+        let width = product(others) as usize;
         check_width(width)?;
 
         let mut storage = Storage::dense(width);
         if self.column_major {
-            let (all, starts) = (self.read_rows(&mut source, rows, width)?, self.column_starts());
+            let all = self.read_rows(&mut source, rows, width)?;
+            let starts = self.column_starts();
             let mut cells = vec![0.0; width];
             for row in 0..rows {
                 for (cell, start) in cells.iter_mut().zip(&starts) {
@@ -148,7 +151,8 @@ impl Array {
 
     /// The next cells as they lie in the file. Memory grows only with the bytes that are there.
     fn read_rows(&self, source: &mut Source, rows: usize, width: usize) -> Result<Storage, Fault> {
-        let (mut bytes, length) = (Vec::new(), rows * width * self.element.size);
+        let mut bytes = Vec::new();
+        let length = rows * width * self.element.size;
         if source.input.by_ref().take(length as u64).read_to_end(&mut bytes)? < length {
             return Err(self.cut_off());
         }
@@ -157,7 +161,8 @@ impl Array {
 
     /// Where each column begins in a column-major array, with the last axis varying fastest.
     fn column_starts(&self) -> Vec<usize> {
-        let (mut starts, mut stride) = (vec![0], self.shape[0] as usize);
+        let mut starts = vec![0];
+        let mut stride = self.shape[0] as usize;
         for length in self.shape[1..].iter().map(|&length| length as usize) {
             starts =
                 starts.iter().flat_map(|at| (0..length).map(move |i| at + i * stride)).collect();
@@ -169,9 +174,10 @@ impl Array {
     /// Bytes are pixels in a stack of pictures, and in wide rows that use the upper half of their
     /// range, which counts and codes seldom do.
     fn is_image(&self, storage: &Storage) -> bool {
-        let (Values::Bytes(cells), 1) = (&storage.values, self.element.size) else { return false };
-        self.shape.len() > 2
-            || storage.width >= FEWEST_PIXELS && cells.iter().any(|&cell| cell > 127)
+        let Values::Bytes(cells) = &storage.values else { return false };
+        let is_bright = || cells.iter().any(|&cell| cell > 127);
+        self.element.size == 1
+            && (self.shape.len() > 2 || storage.width >= FEWEST_PIXELS && is_bright())
     }
 
     fn cut_off(&self) -> Fault {

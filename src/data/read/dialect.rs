@@ -72,7 +72,8 @@ pub(super) fn find_decimal(
         "write all numbers one way, without thousands marks, or set `Reader::decimal_comma`";
     match (point, comma, unclear) {
         (Some((line, point)), Some((other, comma)), _) => {
-            let (point, comma) = (excerpt(point), excerpt(comma));
+            let point = excerpt(point);
+            let comma = excerpt(comma);
             let cause = format!(
                 "{point} on line {line} has a decimal point, and {comma} on line {other} has a \
                  decimal comma: {remedy}"

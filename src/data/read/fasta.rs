@@ -4,14 +4,15 @@ use seq_io::fasta::{self, Reader};
 
 use super::Fault;
 use super::source::Source;
-use crate::data::columns::Columns;
-use crate::data::construct::check_width;
+use crate::data::columns::{Columns, check_width};
 use crate::data::storage::{Storage, Values};
 use crate::data::{Dataset, Kind};
 
 pub(super) fn read(source: Source) -> Result<Dataset, Fault> {
     let mut reader = Reader::new(source.input);
-    let (mut cells, mut rows, mut width) = (Vec::new(), 0, 0);
+    let mut cells = Vec::new();
+    let mut rows = 0;
+    let mut width = 0;
     while let Some(record) = reader.next() {
         let record = record.map_err(|error| match error {
             fasta::Error::Io(error) => error.into(),

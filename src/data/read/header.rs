@@ -7,9 +7,8 @@ use super::{Fault, excerpt};
 use crate::data::FEWEST_PIXELS;
 
 /// Words that name columns and are hardly ever cells.
-const COLUMN_NAMES: &str = "answer category city class code color colour comment country description \
-    gender group id item kind label name note product region sex shape size species state status \
-    target text title type value word";
+const COLUMN_NAMES: &str = "category class color colour country description gender id kind label \
+                            name product region sex shape size species status type";
 
 /// Which of `rows` is the header. It has words above columns of numbers.
 pub(super) fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize>, Fault> {
@@ -77,7 +76,7 @@ fn heads_words(first: &Record, below: &[&Record], width: usize) -> Result<bool, 
     }
     let looks_like_name = |&at: &usize| {
         COLUMN_NAMES.split(' ').any(|name| first.field(at).eq_ignore_ascii_case(name))
-            || differs_in_case(first.field(at), below, at)
+            || stands_out_above(first.field(at), below, at)
     };
     if columns.iter().any(looks_like_name) || new_words_are_rare(below, &columns) {
         return Ok(true);
@@ -85,19 +84,18 @@ fn heads_words(first: &Record, below: &[&Record], width: usize) -> Result<bool, 
     Err(doubt(first, "the table has only words, and a row could have words of its own too"))
 }
 
-/// Whether `word` starts with a capital and none of the words below it does, or the reverse.
-fn differs_in_case(word: &str, below: &[&Record], column: usize) -> bool {
+/// Whether `word` is capitalised and no word below it is, or the reverse, or it alone has no digit.
+fn stands_out_above(word: &str, below: &[&Record], column: usize) -> bool {
     let cells = below.iter().map(|row| row.field(column)).filter(|cell| is_word(cell));
     let cells: Vec<_> = cells.collect();
-    let differs = |own: fn(char) -> bool, other: fn(char) -> bool| {
-        word.starts_with(own) && cells.iter().all(|cell| cell.starts_with(other))
-    };
+    let all_start = |case: fn(char) -> bool| cells.iter().all(|cell| cell.starts_with(case));
+    let has_digit = |text: &str| text.contains(|c: char| c.is_ascii_digit());
     // A word such as iPhone or USB has its case wherever it stands.
-    let is_plain = word.chars().skip(1).all(|c| !c.is_uppercase());
+    let is_plain = !word.chars().skip(1).any(char::is_uppercase);
     cells.len() > 1
-        && is_plain
-        && (differs(char::is_lowercase, char::is_uppercase)
-            || differs(char::is_uppercase, char::is_lowercase))
+        && (is_plain && word.starts_with(char::is_lowercase) && all_start(char::is_uppercase)
+            || is_plain && word.starts_with(char::is_uppercase) && all_start(char::is_lowercase)
+            || !has_digit(word) && cells.iter().all(|cell| has_digit(cell)))
 }
 
 /// Whether one more row like `rows` would hardly ever have a new word in each of `columns`.

@@ -12,8 +12,10 @@ pub(super) struct Outline {
     pub body: usize,
     /// How many fields a row has.
     pub width: usize,
-    /// The fields that hold columns, each with its name or an empty one.
-    pub columns: Vec<(usize, String)>,
+    /// The fields that hold columns.
+    pub fields: Vec<usize>,
+    /// The name of each of those, or an empty one.
+    pub names: Vec<String>,
 }
 
 pub(super) fn outline(
@@ -62,9 +64,10 @@ pub(super) fn outline(
     let is_index =
         |at| at == 0 && (1..width).all(|other| !name(other).is_empty()) && counts_rows(rows);
     let is_margin = |at| rows.iter().all(|row| row.field(at).is_empty()) || is_index(at);
-    let columns =
-        (0..width).filter(|&at| names.is_empty() || !name(at).is_empty() || !is_margin(at));
-    Ok(Outline { body, width, columns: columns.map(|at| (at, name(at))).collect() })
+    let is_column = |&at: &usize| names.is_empty() || !name(at).is_empty() || !is_margin(at);
+    let fields: Vec<_> = (0..width).filter(is_column).collect();
+    let names = fields.iter().copied().map(name).collect();
+    Ok(Outline { body, width, fields, names })
 }
 
 pub(super) fn ragged(line: u64, found: usize, width: usize) -> Fault {

@@ -39,19 +39,21 @@ impl Table {
         let mut blocks = Blocks::new(source.input);
         let text = blocks.sample()?;
         let delimiter = find_delimiter(text, options, source.named_csv)?;
-        Scanner::new(text, delimiter, 1).advance()?;
+        // An open quote ends the records early, and it takes two to tell a header from a row.
+        let mut scanner = Scanner::new(text, delimiter, 1);
+        scanner.advance()?;
+        scanner.advance()?;
         let records = records(text, delimiter, 1000);
         let outline = outline(&records, delimiter, options)?;
-        // An open quote ends the records early, and is reported when the rows are parsed.
         let start = outline.body.checked_sub(1).map_or(0, |last| records[last].end);
         let decimal = find_decimal(&records[outline.body..], delimiter, options)?;
         blocks.skip(start);
 
-        let named = |(_, name): &(usize, String)| Column {
+        let named = |name: &String| Column {
             name: (!name.is_empty()).then(|| name.as_str().into()),
             ..Kind::Real.into()
         };
-        let names: Columns = outline.columns.iter().map(named).collect();
+        let names: Columns = outline.names.iter().map(named).collect();
         names.validate()?;
         let mut categorical = vec![false; names.len()];
         for column in &options.categorical {
@@ -61,7 +63,7 @@ impl Table {
             delimiter,
             decimal,
             width: outline.width,
-            fields: outline.columns.iter().map(|&(field, _)| field).collect(),
+            fields: outline.fields,
             names,
             has_words: categorical.clone(),
             categorical,
