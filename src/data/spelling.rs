@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-/// Prints the fewest digits that tell a float from its neighbours, with an exponent if it is extreme.
+/// Prints the fewest digits that identify a float, with an exponent if it is extreme.
 pub(super) struct Shortest<T>(pub T);
 
 impl<T: Copy + Into<f64> + fmt::Display + fmt::LowerExp> fmt::Display for Shortest<T> {

@@ -44,6 +44,13 @@ pub(super) fn all(row: &[f64], test: impl Fn(f64) -> bool) -> bool {
     row.iter().fold(true, |all, &value| all & test(value))
 }
 
+fn pack(row: &[f64], words: &mut Vec<u32>) {
+    let word = |bits: &[f64]| bits.iter().rfold(0, |word, &v| word << 1 | u32::from(v != 0.0));
+    let (whole, rest) = row.as_chunks::<32>();
+    words.extend(whole.iter().map(|bits| word(bits)));
+    words.extend((!rest.is_empty()).then(|| word(rest)));
+}
+
 fn gather<T: Copy>(values: &[T], stride: usize, rows: &[usize]) -> Vec<T> {
     let mut gathered = Vec::with_capacity(rows.len() * stride);
     for row in rows {
@@ -74,17 +81,24 @@ impl Storage {
     /// The rows of all the `parts`, which are dense. There must be one.
     #[cfg(feature = "files")]
     pub fn concat(parts: Vec<Self>) -> Self {
-        let later_cells = parts[1..].iter().map(|part| part.rows * part.width).sum();
+        let rows = parts.iter().map(|part| part.rows).sum();
         let mut parts = parts.into_iter();
         let mut all = parts.next().expect("there is a part");
-        match &mut all.values {
-            Values::Bytes(cells) => cells.reserve_exact(later_cells),
-            Values::Singles(cells) => cells.reserve_exact(later_cells),
-            Values::Doubles(cells) => cells.reserve_exact(later_cells),
-            Values::Bits(_) | Values::Sparse { .. } => {}
-        }
+        all.reserve(rows);
         parts.for_each(|part| all.append(&part));
         all
+    }
+
+    /// Makes room for `rows` rows in all, as long as they need no wider form.
+    #[cfg(feature = "files")]
+    pub fn reserve(&mut self, rows: usize) {
+        let more = rows.saturating_sub(self.rows) * self.width;
+        match &mut self.values {
+            Values::Bytes(cells) => cells.reserve_exact(more),
+            Values::Singles(cells) => cells.reserve_exact(more),
+            Values::Doubles(cells) => cells.reserve_exact(more),
+            Values::Bits(_) | Values::Sparse { .. } => {}
+        }
     }
 
     /// Adds one row to dense storage.
@@ -95,12 +109,11 @@ impl Storage {
     /// Adds `rows` rows to dense storage, which widens if they need it.
     #[inline(always)]
     fn extend(&mut self, rows: usize, new: &[f64]) {
-        let pack = |bits: &[f64]| bits.iter().rfold(0, |word, &v| word << 1 | u32::from(v != 0.0));
         loop {
             match &mut self.values {
                 Values::Bits(words) if all(new, is_bit) => {
                     for row in new.chunks(self.width.max(1)) {
-                        words.extend(row.chunks(32).map(pack));
+                        pack(row, words);
                     }
                 }
                 Values::Bytes(cells) if all(new, is_byte) => {

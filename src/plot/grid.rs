@@ -65,7 +65,7 @@ impl Grid {
         Self { images, palette, group, shape: None, columns: None, scale: None }
     }
 
-    /// Sets each image's height and width. By default images are square. Cells fill them row by row.
+    /// Sets each image's height and width, which are equal by default. Cells fill it row by row.
     pub fn shape(self, height: usize, width: usize) -> Self {
         Self { shape: Some((height, width)), ..self }
     }

@@ -20,7 +20,9 @@ pub(super) struct Blocks {
 
 pub(super) struct Block {
     pub text: String,
+    /// The number of its first line, and how many line ends it has.
     pub line: u64,
+    pub lines: u64,
 }
 
 impl Blocks {
@@ -59,7 +61,7 @@ impl Blocks {
             if end > 0 {
                 let text = text[..end].to_owned();
                 self.skip(end);
-                return Ok(Some(Block { text, line }));
+                return Ok(Some(Block { text, line, lines: self.line - line }));
             }
             match open_quote {
                 Some(fault) if self.ended || size >= MOST_RECORD_BYTES => return Err(fault),

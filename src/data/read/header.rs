@@ -43,11 +43,11 @@ pub(super) fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize
         ));
     }
     // Codes such as 2, 4 and "more" look like numbers under a name. A repeated header is no code.
-    let others = || rows[at + 1..].iter().filter(|other| other.fields != row.fields);
-    let is_code = |&&at: &&usize| {
-        is_word(row.field(at)) && others().any(|other| other.field(at) == row.field(at))
+    let code_in = |other: &&Record| {
+        let is_code = |&&at: &&usize| other.field(at) == row.field(at) && is_word(row.field(at));
+        numeric.iter().find(is_code).filter(|_| other.fields != row.fields)
     };
-    match numeric.iter().find(is_code) {
+    match rows[at + 1..].iter().find_map(code_in) {
         Some(&at) => Err(doubt(row, &format!("{} comes again below it", excerpt(row.field(at))))),
         None => Ok(Some(at)),
     }

@@ -43,8 +43,13 @@ impl Layout {
         let mut lexicons: Vec<_> = worded.iter().map(|_| Lexicon::new()).collect();
         let mut numbers = Storage::dense(numeric.len());
         let mut cells = vec![0.0; numeric.len()];
-        let mut indices = Vec::new();
+        // Blank lines could outnumber the rows by far, but a row takes a byte for each field.
+        let most_rows = (block.lines as usize).min(block.text.len() / self.width) + 1;
+        let mut indices = Vec::with_capacity(most_rows * worded.len());
         while let Some(line) = scanner.advance()? {
+            if numbers.rows == 1 {
+                numbers.reserve(most_rows);
+            }
             let plain = scanner.numbers();
             if only_numbers && plain.len() == self.width && all(plain, |x| !x.is_nan()) {
                 numbers.push(plain);

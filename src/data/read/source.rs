@@ -9,7 +9,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::Fault;
 
-/// A gzipped file may unpack to this many bytes, or to `MOST_GROWTH` times its size if that is more.
+/// A gzipped file may unpack to this many bytes, or to `MOST_GROWTH` times its size if greater.
 const FREE_UNPACKED: u64 = 256 << 20;
 const MOST_GROWTH: u64 = 200;
 
