@@ -1,16 +1,17 @@
 //! Checking a table against a model's columns, once, so that batches need no checks.
 
-use super::IMAGE_WIDTH;
+use super::FEWEST_PIXELS;
+use super::block::Block;
 use super::cells::{Cells, Found};
 use super::columns::Kind;
 use super::dataset::{Band, Dataset};
 use super::matching::Sources;
 use super::rows::{Rows, Span};
-use super::schema::{Block, Schema};
+use super::schema::Schema;
 use crate::Result;
 
 /// The most standard deviations from the mean whose square, summed over units, fits an `f32`.
-const MAX_DEVIATIONS: f64 = 1e15;
+const MOST_DEVIATIONS: f64 = 1e15;
 
 impl Schema {
     /// Finds the model's columns in `data` and checks every cell against the model's kinds.
@@ -19,7 +20,7 @@ impl Schema {
     /// named columns are ignored, and a target that is absent counts as missing. A category that
     /// the model has not seen is an error in a target, and counts as missing elsewhere.
     pub fn bind(&self, data: &Dataset) -> Result<Rows> {
-        let sources = Sources::find(self.record(), &data.columns)?;
+        let sources = Sources::find(self.saved(), &data.columns)?;
         let holds_probabilities = self.finds_probabilities(data, &sources);
         let mut rows = Rows::new(self, data);
         for block in self.blocks() {
@@ -59,21 +60,22 @@ impl Schema {
             }
             width += columns.len();
         }
-        data.binarised || width >= IMAGE_WIDTH
+        data.binarized || width >= FEWEST_PIXELS
     }
 }
 
 impl Rows {
     /// Adds `band` as the source of the units of `block`.
     fn add(&mut self, block: Block, band: &Band) -> Result<()> {
-        let (data, len) = (&self.data, self.data.len());
+        let data = &self.data;
+        let len = self.data.len();
         let mut cells = data.conform(band, &block.kind, |found| {
             let excused = !block.is_target && block.kind.categories().is_some();
             if excused {
                 self.unseen.resize(len, 0);
                 self.unseen[found.row] += 1;
                 if data.weight(found.row) > 0.0 {
-                    self.first_unseen.get_or_insert((band.first, found));
+                    self.first_unseen.get_or_insert(found.offset(band.first));
                 }
             }
             excused
@@ -89,10 +91,10 @@ impl Rows {
             Kind::Binary | Kind::Intensity { .. } => {
                 let max = block.kind.full_scale();
                 if let Some(found) = cells.find(|value| (value > 0.0) & (value < max)) {
-                    self.first_fraction.get_or_insert((band.first, found));
+                    self.first_fraction.get_or_insert(found.offset(band.first));
                     self.all_bits = false;
                 } else if max == 1.0 && gap.is_none() && !cells.is_bits() && !cells.is_sparse() {
-                    // Bits that shared a store with wider columns make faster batches when packed.
+                    // Bits that shared storage with wider columns make faster batches when packed.
                     cells = cells.map_values(|value| value);
                 }
             }
@@ -110,10 +112,10 @@ impl Rows {
         let scalings = self.schema.scalings(block);
         let is_far = |i: usize, value: f64| {
             (value != 0.0)
-                & ((value - scalings[i].shift).abs() > MAX_DEVIATIONS * scalings[i].scale)
+                & ((value - scalings[i].shift).abs() > MOST_DEVIATIONS * scalings[i].scale)
         };
         let cause = "is too far from the training data for a Gaussian unit: check its scale";
         let far = cells.find_by_column(is_far);
-        far.map_or(Ok(()), |found| Err(self.data.refuse(band.first, found, cause)))
+        far.map_or(Ok(()), |found| Err(self.data.refuse(found.offset(band.first), cause)))
     }
 }

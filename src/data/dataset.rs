@@ -8,6 +8,7 @@ use nalgebra::DMatrix;
 
 use super::cells::{Cells, Found};
 use super::columns::{Column, ColumnRef, Columns, Kind};
+use super::spelling::Shortest;
 use crate::cluster::Cluster;
 use crate::{Error, Result};
 
@@ -33,7 +34,7 @@ pub struct Dataset {
     pub(super) parts: Arc<[Part]>,
     pub(super) weights: Option<Arc<[f32]>>,
     /// Whether its binary columns are known to be bits, and not just very dim intensities.
-    pub(super) binarised: bool,
+    pub(super) binarized: bool,
     /// The ranks that hold the other shares of the rows.
     pub(crate) cluster: Cluster,
 }
@@ -55,7 +56,7 @@ pub(super) struct Band {
     pub cells: Cells,
 }
 
-/// The contents of one cell. It prints as it would in a CSV file, before any quoting.
+/// The contents of one cell. A missing one prints as `NA`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cell<'a> {
     /// Nothing was observed.
@@ -69,10 +70,13 @@ pub enum Cell<'a> {
 impl<'a> Cell<'a> {
     pub(super) fn new(kind: &'a Kind, value: f64) -> Self {
         match kind.categories() {
-            _ if value.is_nan() => Self::Missing,
-            Some(categories) => Self::Text(&categories[value as usize]),
-            None => Self::Number(value),
+            Some(categories) if !value.is_nan() => Self::Text(&categories[value as usize]),
+            _ => Self::number(value),
         }
+    }
+
+    pub(super) fn number(value: f64) -> Self {
+        if value.is_nan() { Self::Missing } else { Self::Number(value) }
     }
 }
 
@@ -80,8 +84,7 @@ impl fmt::Display for Cell<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Missing => f.write_str("NA"),
-            Self::Number(x) if x == 0.0 || (1e-5..1e16).contains(&x.abs()) => x.fmt(f),
-            Self::Number(x) => write!(f, "{x:e}"),
+            Self::Number(value) => Shortest(value).fmt(f),
             Self::Text(text) => f.write_str(text),
         }
     }
@@ -91,7 +94,7 @@ impl Dataset {
     /// The number of rows, which is never 0.
     #[expect(clippy::len_without_is_empty, reason = "an empty data set is refused")]
     pub fn len(&self) -> usize {
-        self.parts[0].cells.store.rows
+        self.parts[0].cells.storage.rows
     }
 
     /// The number of columns.
@@ -139,7 +142,8 @@ impl Dataset {
 
     /// A table of `parts` side by side.
     pub(super) fn new(columns: Columns, parts: impl IntoIterator<Item = Cells>) -> Self {
-        let (mut joined, mut first) = (Vec::<Part>::with_capacity(1), 0);
+        let mut joined = Vec::<Part>::with_capacity(1);
+        let mut first = 0;
         for cells in parts {
             let width = cells.width();
             if !joined.last_mut().is_some_and(|last| last.cells.absorb(&cells)) {
@@ -147,51 +151,27 @@ impl Dataset {
             }
             first += width;
         }
-        let (columns, cluster) = (Arc::new(columns), Cluster::default());
-        Self { columns, parts: joined.into(), weights: None, binarised: false, cluster }
+        Self {
+            columns: Arc::new(columns),
+            parts: joined.into(),
+            weights: None,
+            binarized: false,
+            cluster: Cluster::default(),
+        }
     }
 
     /// The same rows, with their weights, under other columns.
     pub(super) fn rebuilt(&self, columns: Columns, parts: impl IntoIterator<Item = Cells>) -> Self {
-        let Self { weights, binarised, cluster, .. } = self.clone();
-        Self { weights, binarised, cluster, ..Self::new(columns, parts) }
-    }
-
-    /// The table with `bands`, which must be in order, in the place of its own. Names stay.
-    pub(super) fn replaced(&self, bands: impl IntoIterator<Item = Band>) -> Self {
-        let (mut columns, mut parts, mut done) = (Columns::default(), Vec::new(), 0);
-        for Band { first, kind, cells } in bands {
-            self.copy_columns(done..first, &mut columns, &mut parts);
-            done = first + cells.width();
-            for (range, old) in self.columns.runs(first..done) {
-                let words = old.words.clone().filter(|_| kind == Kind::Binary);
-                let column = Column { name: old.name.clone(), kind: kind.clone(), words };
-                columns.push(column, range.len());
-            }
-            parts.push(cells);
-        }
-        self.copy_columns(done..self.width(), &mut columns, &mut parts);
-        self.rebuilt(columns, parts)
-    }
-
-    /// Adds `range` of this table to the makings of another.
-    pub(super) fn copy_columns(
-        &self,
-        range: Range<usize>,
-        columns: &mut Columns,
-        parts: &mut Vec<Cells>,
-    ) {
-        for (run, column) in self.columns.runs(range.clone()) {
-            columns.push(column.clone(), run.len());
-        }
-        parts.extend(self.bands(range).map(|band| band.cells));
+        let Self { weights, binarized, cluster, .. } = self.clone();
+        Self { weights, binarized, cluster, ..Self::new(columns, parts) }
     }
 
     /// Cuts `range` into bands. Binary and real columns may share one, under the first one's kind.
     pub(super) fn bands(&self, mut range: Range<usize>) -> impl Iterator<Item = Band> {
         std::iter::from_fn(move || {
             let first = range.clone().next()?;
-            let (part, kind) = (self.part(first), &self.columns.get(first).kind);
+            let part = self.part(first);
+            let kind = &self.columns.get(first).kind;
             let limit = range.end.min(part.first + part.cells.width());
             let runs = self.columns.runs(first..limit);
             range.start = runs.take_while(|(_, next)| next.kind.reads_like(kind)).last()?.0.end;
@@ -221,13 +201,13 @@ impl Dataset {
         Err(Error::Setting { name: "a row index", cause })
     }
 
-    /// The error for a cell that was found in the columns from `first` on.
-    pub(super) fn refuse(&self, first: usize, found: Found, cause: impl ToString) -> Error {
-        let value = match self.cell_at(found.row, first + found.column) {
+    /// The error for one of this table's cells.
+    pub(super) fn refuse(&self, found: Found, cause: impl ToString) -> Error {
+        let value = match self.cell_at(found.row, found.column) {
             Cell::Text(text) => format!("{text:?}"),
             other => other.to_string(),
         };
-        let column = self.columns.label(first + found.column);
+        let column = self.columns.label(found.column);
         Error::Cell { row: found.row + 1, column, value, cause: cause.to_string() }
     }
 }

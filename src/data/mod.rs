@@ -4,23 +4,31 @@
 //! model, and turns any later table into [`Rows`] of unit states, and states back into a table.
 
 mod bind;
+mod block;
 mod cells;
 mod columns;
 mod construct;
 mod dataset;
 pub mod datasets;
 mod decode;
+mod fill;
+mod fit;
 mod infer;
 mod kinds;
 mod matching;
 #[cfg(feature = "files")]
 mod read;
+#[cfg(feature = "files")]
+mod replace;
 mod reshape;
 mod rows;
+mod saved;
+mod scaling;
 mod schema;
 mod share;
+mod spelling;
 mod statistics;
-mod store;
+mod storage;
 mod write;
 
 pub use columns::{Column, ColumnRef, Kind};
@@ -28,13 +36,16 @@ pub use construct::Number;
 pub use dataset::{Cell, Dataset};
 #[cfg(feature = "files")]
 pub use read::Reader;
+#[cfg(feature = "files")]
+pub(crate) use replace::replace_file;
 pub use rows::{Encoded, Rows};
-pub use schema::{Scaling, Schema};
+pub use scaling::Scaling;
+pub use schema::Schema;
 
 /// The most columns in a table, and the most units that they may become.
-const MAX_WIDTH: u64 = 1 << 24;
+const MOST_COLUMNS: u64 = 1 << 24;
 /// The fewest columns that are taken for an image, which is 4 × 4 pixels.
-const IMAGE_WIDTH: usize = 16;
+const FEWEST_PIXELS: usize = 16;
 
 #[cfg(all(doctest, feature = "files"))]
 #[doc = include_str!("../../docs/data.md")]

@@ -1,19 +1,30 @@
 //! The means, spreads and frequencies that a schema is fitted to.
 
+use super::block::Block;
 use super::cells::Cells;
 use super::columns::Kind;
 use super::dataset::{Band, Dataset};
-use super::schema::{Block, Scaling};
+use super::scaling::Scaling;
 use crate::{Error, Result};
 
-/// The scaling of each Gaussian unit, the rate of each unit, and the number of rows that count.
-pub(super) fn measure(data: &Dataset, blocks: &[Block]) -> Result<(Vec<Scaling>, Vec<f32>, u64)> {
+pub(super) struct Statistics {
+    /// One for each Gaussian unit.
+    pub scalings: Vec<Scaling>,
+    /// One for each unit.
+    pub rates: Vec<f32>,
+    /// How many rows have a weight above 0.
+    pub rows: u64,
+}
+
+pub(super) fn measure(data: &Dataset, blocks: &[Block]) -> Result<Statistics> {
     let all = sum_rows(data, 1, |_, weight, sums| add(&mut sums[0], [1.0, weight]))[0];
-    let (mut scalings, mut rates) = (Vec::new(), Vec::new());
+    let mut scalings = Vec::new();
+    let mut rates = Vec::new();
     for block in blocks {
         let bands: Vec<_> = data.bands(block.columns.clone()).collect();
         let view = View { data, block, bands };
-        let (observed, size) = (view.observed(all), block.kind.units());
+        let observed = view.observed(all);
+        let size = block.kind.units();
         let means: Vec<_> = (view.totals().iter().enumerate())
             .map(|(unit, total)| total / observed[unit / size][1].max(f64::MIN_POSITIVE))
             .collect();
@@ -27,7 +38,7 @@ pub(super) fn measure(data: &Dataset, blocks: &[Block]) -> Result<(Vec<Scaling>,
             }));
         }
     }
-    Ok((scalings, rates, all[0] as u64))
+    Ok(Statistics { scalings, rates, rows: all[0] as u64 })
 }
 
 /// A frequency among `rows`, smoothed by one more sighting of each outcome.
@@ -36,7 +47,7 @@ pub(super) fn rate(frequency: f64, rows: f64, outcomes: usize) -> f32 {
     (smoothed as f32).clamp(f32::MIN_POSITIVE, 1.0 - f32::EPSILON)
 }
 
-/// Every statistic is a sum over all ranks' rows, and they are all taken here: `add(row, weight, sums)`.
+/// `len` sums over all ranks' rows, by `add(row, weight, sums)`. Every statistic is taken here.
 pub(super) fn sum_rows<const N: usize>(
     data: &Dataset,
     len: usize,
@@ -92,7 +103,8 @@ impl View<'_> {
 
     /// The weighted sum of each column, or the weight of each category of each column.
     fn totals(&self) -> Vec<f64> {
-        let (kind, size) = (&self.block.kind, self.block.kind.units());
+        let kind = &self.block.kind;
+        let size = self.block.kind.units();
         let sums = self.sum::<1>(size, |cells, _, row, weight, sums| {
             if kind.categories().is_none() {
                 return cells
@@ -127,7 +139,8 @@ impl View<'_> {
                 // The zeros that sparse rows leave out.
                 add(sums, terms(0.0, weight - sums[1], -means[i]));
             }
-            let (error, square) = (sums[2] / weight, sums[3] / weight);
+            let error = sums[2] / weight;
+            let square = sums[3] / weight;
             if !square.is_finite() {
                 let cause = "holds numbers too large to standardise: rescale it".to_owned();
                 return Err(Error::Column {
@@ -135,7 +148,8 @@ impl View<'_> {
                     cause,
                 });
             }
-            let (shift, sd) = (means[i] + error, (square - error * error).max(0.0).sqrt());
+            let shift = means[i] + error;
+            let sd = (square - error * error).max(0.0).sqrt();
             let varies = sd > 4.0 * f64::EPSILON * shift.abs();
             Ok(Scaling { shift, scale: if varies { sd } else { 1.0 } })
         };
