@@ -17,11 +17,12 @@ macro_rules! map_vectors {
         let cells = batches.map(Vectors::of);
         Batch::from(Tiling::new(rows, width, TILE_WIDTH, rows * $cycles).build(&|tile, mut out| {
             vectorised!($simd => for $row in tile.rows.clone() {
-                for (out, vector) in out.row($row).iter_mut().zip(tile.vectors.clone()) {
-                    let $at = vector * LANES;
-                    let $vectors = Vectors::get_all($simd, &cells, $row, vector);
-                    out.store(keep($simd, width - $at, $body));
-                }
+                let out = out.row($row);
+                across!(index in ..out.len() => {
+                    let vector = tile.vectors.start + index;
+                    let ($at, $vectors) = (vector * LANES, Vectors::get_all($simd, &cells, $row, vector));
+                    out[index].store(keep($simd, width - $at, $body));
+                });
             });
         }))
     }};

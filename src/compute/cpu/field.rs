@@ -103,11 +103,12 @@ impl<'a> Field<'a> {
         self.map(|tile, sums, mut out| {
             let (width, states) = (self.width, Vectors::of(states));
             vectorised!(simd => for (row, sums) in tile.each_row(sums) {
-                let weight = weights[row];
-                for ((out, sum), vector) in out.row(row).iter_mut().zip(sums).zip(tile.vectors.clone()) {
-                    let error = states.get(simd, row, vector) - sigmoid(sum.load(simd));
-                    out.store(keep(simd, width - vector * LANES, error * weight));
-                }
+                let (weight, out) = (weights[row], &mut out.row(row)[..sums.len()]);
+                across!(index in ..sums.len() => {
+                    let vector = tile.vectors.start + index;
+                    let error = states.get(simd, row, vector) - sigmoid(sums[index].load(simd));
+                    out[index].store(keep(simd, width - vector * LANES, error * weight));
+                });
             });
         })
     }
@@ -165,9 +166,10 @@ type Finish<'a> = dyn Fn(&Tile, &mut [Line]) + Sync + 'a;
 fn write_sigmoid(tile: &Tile, width: usize, sums: &[Line], mut out: TileOut) {
     let used = width - tile.vectors.start * LANES;
     vectorised!(simd => for (row, sums) in tile.each_row(sums) {
-        for (index, (out, sum)) in out.row(row).iter_mut().zip(sums).enumerate() {
-            out.store(keep(simd, used - index * LANES, sigmoid(sum.load(simd))));
-        }
+        let out = &mut out.row(row)[..sums.len()];
+        across!(index in ..sums.len() => {
+            out[index].store(keep(simd, used - index * LANES, sigmoid(sums[index].load(simd))));
+        });
     });
 }
 

@@ -2,6 +2,8 @@
 
 #[macro_use]
 mod simd;
+#[macro_use]
+mod tile;
 
 mod bits;
 mod buffer;
@@ -25,7 +27,6 @@ mod sum;
 mod tables;
 mod tensor;
 mod threads;
-mod tile;
 mod transpose;
 mod update;
 

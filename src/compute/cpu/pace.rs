@@ -34,8 +34,8 @@ struct Pace {
 
 /// Runs one step of a loop. Steps of the same `size` must take about the same work.
 pub fn paced<T>(size: usize, step: impl FnOnce() -> T) -> T {
-    let threads = threads_for(usize::MAX);
-    let Some(mut pace) = (threads > 1).then(|| PACE.take()).flatten() else { return step() };
+    let has_choice = threads_for(usize::MAX) > 1;
+    let Some(mut pace) = has_choice.then(|| PACE.take()).flatten() else { return step() };
     if pace.size.abs_diff(size) > size / 8 {
         pace = Pace { size, ..Pace::default() };
     }
@@ -43,7 +43,7 @@ pub fn paced<T>(size: usize, step: impl FnOnce() -> T) -> T {
     ALONE.set(pace.alone != pace.trial.is_some());
     let start = Instant::now();
     let result = step();
-    timed.0.record(start.elapsed().as_secs_f64(), threads);
+    timed.0.record(start.elapsed().as_secs_f64());
     result
 }
 
@@ -58,10 +58,10 @@ impl Drop for Timed {
 }
 
 impl Pace {
-    fn record(&mut self, seconds: f64, threads: usize) {
+    fn record(&mut self, seconds: f64) {
         let Some((done, total)) = self.trial else {
             if self.usual == 0.0 {
-                (self.usual, self.other) = (seconds, seconds * threads as f64 * 0.75);
+                (self.usual, self.other) = (seconds, seconds);
             }
             self.usual += (seconds - self.usual) / 16.0;
             self.credit += BUDGET * seconds;
@@ -90,7 +90,7 @@ mod tests {
         let (mut pace, mut spent, mut best) = (Pace::default(), 0.0, 0.0);
         for step in 0..10_000 {
             let taken = seconds(step, pace.alone != pace.trial.is_some());
-            pace.record(taken, 2);
+            pace.record(taken);
             (spent, best) = (spent + taken, best + seconds(step, true).min(seconds(step, false)));
         }
         spent / best

@@ -57,10 +57,10 @@ impl<'a> Weights<'a> {
             Self::Transposed(tensor) => {
                 let (pitch, target) = (vectors.len(), &mut *scratch);
                 vectorised!(simd => for (column, vector) in vectors.enumerate() {
-                    for block in 0..depth.div_ceil(LANES) {
+                    across!(block in ..depth.div_ceil(LANES).min(DEPTH / LANES) => {
                         let out = &mut target[block * LANES * pitch + column..];
                         tensor.transpose_block(simd, vector * LANES, first / LANES + block, out, pitch);
-                    }
+                    });
                 });
                 (&*scratch, pitch)
             }
@@ -84,14 +84,13 @@ impl Panel<'_> {
         Self { lines: &self.lines[if NARROW { vectors / 2 } else { vectors }..], ..self }
     }
 
-    /// Lines 0 and `last` of one input's weights.
+    /// The first `count` lines of one input's weights.
     #[inline(always)]
-    pub fn ends<S: Simd>(&self, simd: S, input: usize, last: usize) -> [Vector<S>; 2] {
-        let lines = &self.lines[input * self.pitch..][..=last];
-        [lines[0].load(simd), lines[last].load(simd)]
+    pub fn lines(&self, input: usize, count: usize) -> &[Line] {
+        &self.lines[input * self.pitch..][..count]
     }
 
-    /// The first `count` lines of one input's weights.
+    /// The same [`lines`](Self::lines), loaded.
     #[inline(always)]
     pub fn row<S: Simd, const N: usize>(
         &self,
@@ -99,7 +98,7 @@ impl Panel<'_> {
         input: usize,
         count: usize,
     ) -> [Vector<S>; N] {
-        load_all(simd, &self.lines[input * self.pitch..][..count])
+        load_all(simd, self.lines(input, count))
     }
 }
 

@@ -57,9 +57,10 @@ pub fn row_dots(a: &Batch, b: &Batch) -> Batch {
     let parts = by_strip(a.rows(), a.width(), 2, &|tile, dots| {
         vectorised!(simd => for (row, dot) in tile.rows.clone().zip(dots) {
             let mut total = splat(simd, 0.0);
-            for vector in tile.vectors.clone() {
-                total = cells[0].get(simd, row, vector).mul_add(cells[1].get(simd, row, vector), total);
-            }
+            across!(index in ..tile.vectors.len() => {
+                let [a, b] = Vectors::get_all(simd, &cells, row, tile.vectors.start + index);
+                total = a.mul_add(b, total);
+            });
             *dot = total.reduce_sum();
         });
     });
@@ -80,13 +81,13 @@ pub fn add_softplus_gains(
             let [from, to] = betas(row);
             let mut positive = splat(simd, 0.0);
             let mut products = [splat(simd, 1.0); 2];
-            for vector in tile.vectors.clone() {
-                let field = cells.get(simd, row, vector);
+            across!(index in ..tile.vectors.len() => {
+                let field = cells.get(simd, row, tile.vectors.start + index);
                 positive += field.max(0.0);
                 for (product, beta) in products.iter_mut().zip([from, to]) {
                     *product = product.mul_add(exp(field.abs() * -beta), *product);
                 }
-            }
+            });
             *gain = positive.mul_add(to - from, ln(products[1] / products[0])).reduce_sum();
         });
     });

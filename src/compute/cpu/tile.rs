@@ -18,6 +18,24 @@ pub const TILE_WIDTH: usize = 8;
 /// The most rows in a tile.
 pub const TILE_ROWS: usize = 256;
 
+/// Runs `$body` for each `$index` below `$count`, which is at most [`TILE_WIDTH`], with no loop.
+///
+/// A processor that sees one instruction step along a row fetches the lines beyond the tile too.
+/// Those are another thread's, and winning them back can make a pass ten times slower. So every
+/// instruction that touches shared memory must step down a column.
+macro_rules! across {
+    ($index:ident in ..$count:expr => $body:block) => {
+        across!(@each $index, $count, $body, 0 1 2 3 4 5 6 7)
+    };
+    (@each $index:ident, $count:expr, $body:block, $($each:literal)*) => {{
+        let count: usize = $count;
+        $(if $each < count {
+            let $index: usize = $each;
+            $body
+        })*
+    }};
+}
+
 /// One row of a tile that starts at zero.
 pub const ZEROS: &[Line] = &[Line([0.0; LANES]); TILE_WIDTH];
 
@@ -129,9 +147,9 @@ impl Tile {
     pub fn copy_from(&self, source: &Batch, sums: &mut [Line]) {
         let (source, Self { rows, vectors, .. }) = (Vectors::of(source), self.clone());
         vectorised!(simd => for (row, sums) in rows.zip(sums.chunks_exact_mut(vectors.len())) {
-            for (sum, vector) in sums.iter_mut().zip(vectors.clone()) {
-                sum.store(source.get(simd, row, vector));
-            }
+            across!(index in ..sums.len() => {
+                sums[index].store(source.get(simd, row, vectors.start + index));
+            });
         });
     }
 }
@@ -175,7 +193,8 @@ impl<'a> TileOut<'a> {
     /// Copies in the tile's `sums`.
     pub fn fill(mut self, tile: &Tile, sums: &[Line]) {
         vectorised!(simd => for (row, sums) in tile.each_row(sums) {
-            self.row(row).iter_mut().zip(sums).for_each(|(out, sum)| out.store(sum.load(simd)));
+            let out = &mut self.row(row)[..sums.len()];
+            across!(index in ..sums.len() => { out[index].store(sums[index].load(simd)) });
         });
     }
 

@@ -76,10 +76,7 @@ impl Update<'_> {
             .map(|parts| parts.each_mut().map(|p| (p.pitch(), Disjoint::new(&mut p.lines))));
         let finite = AtomicBool::new(true);
 
-        let apply = |tile: &Tile, sums: &mut [Line]| {
-            // SAFETY: tiles do not overlap, and each is visited once.
-            let mut values =
-                unsafe { TileOut::new(&values, pitch, tile.rows.clone(), tile.vectors.clone()) };
+        let apply = |tile: &Tile, sums: &mut [Line], mut values: TileOut| {
             let offsets = sides.as_ref().map(|sides| Offsets {
                 row_offset: sides[0].row(0),
                 row_gradient: sides[1].row(0),
@@ -115,7 +112,12 @@ impl Update<'_> {
                 }
             }
         };
-        plan.tiling.each(&|tile| plan.compute(tile, |sums| apply(tile, sums)));
+        plan.tiling.each(&|tile| {
+            // SAFETY: tiles do not overlap, and each is visited once.
+            let values =
+                unsafe { TileOut::new(&values, pitch, tile.rows.clone(), tile.vectors.clone()) };
+            plan.compute(tile, |sums| apply(tile, sums, values));
+        });
         let shifts = parts.map(|parts| parts.map(|part| column_sums(&part.into(), None)));
         Outcome { finite: finite.into_inner(), shifts }
     }
@@ -131,8 +133,9 @@ impl Update<'_> {
         let Self { scale, l1, l2, .. } = *self;
         vectorised!(simd => for (row, gradients) in chunk.rows.clone().zip(gradients.chunks_exact_mut(chunk.vectors.len())) {
             let factors = offsets.map(|o| (o, -o.row_offset[row], -o.row_gradient[row]));
-            for (index, (line, value)) in gradients.iter_mut().zip(values.row(row)).enumerate() {
-                let (mut gradient, value) = (line.load(simd), value.load(simd));
+            let values = &values.row(row)[..gradients.len()];
+            across!(index in ..gradients.len() => {
+                let (mut gradient, value) = (gradients[index].load(simd), values[index].load(simd));
                 if let Some((offsets, offset, bias_gradient)) = factors {
                     gradient = offsets.column_gradient[index].load(simd).mul_add(offset, gradient);
                     gradient = offsets.column_offset[index].load(simd).mul_add(bias_gradient, gradient);
@@ -141,8 +144,8 @@ impl Update<'_> {
                 if l1 != 0.0 {
                     gradient = value.simd_eq(0.0).select(gradient, gradient - splat(simd, l1).copysign(value));
                 }
-                line.store(gradient);
-            }
+                gradients[index].store(gradient);
+            });
         });
     }
 
@@ -158,13 +161,14 @@ impl Update<'_> {
             }
             let mut all_sound = mask32x16::splat(simd, true);
             for (row, steps) in chunk.each_row(steps) {
-                for (line, step) in values.row(row).iter_mut().zip(steps) {
-                    let old = line.load(simd);
-                    let new = old + step.load(simd);
+                let values = &mut values.row(row)[..steps.len()];
+                across!(index in ..steps.len() => {
+                    let old = values[index].load(simd);
+                    let new = old + steps[index].load(simd);
                     let sound = new.abs().simd_lt(LARGEST);
                     all_sound &= sound;
-                    line.store(sound.select(new.max(floor), old));
-                }
+                    values[index].store(sound.select(new.max(floor), old));
+                });
             }
             all_sound.all_true()
         })

@@ -14,7 +14,7 @@ use super::buffer::Buffer;
 use super::panel::{DEPTH, Panel, Weights};
 use super::simd::{LANES, Line, splat};
 use super::threads::{Disjoint, parallel, threads_for};
-use super::tile::{TileOut, fixed_strips, strip_vectors};
+use super::tile::{TILE_WIDTH, TileOut, fixed_strips, strip_vectors};
 
 /// What the two halves of a 32-bit lane hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,19 +74,16 @@ impl Rounded {
                 _ => (task % panels, task / panels),
             };
             let strip = strip_vectors(width, strips, strip);
-            let mut scratch = Buffer::dirty(2 * DEPTH);
-            for first in strip.clone().step_by(2) {
-                let pair = first..strip.end.min(first + 2);
-                let source = weights.panel(panel * DEPTH, pair.clone(), &mut scratch);
-                let rows = panel * format.panel_rows()..(panel + 1) * format.panel_rows();
-                let columns = first / format.span()..pair.end.div_ceil(format.span());
-                // SAFETY: each pair of vectors of each panel belongs to one task.
-                let out = unsafe { TileOut::new(&shared, pitch, rows, columns) }.renumbered();
-                let last = pair.len() - 1;
-                match format {
-                    Format::Narrow => vectorised!(simd => narrow::round(simd, source, last, out)),
-                    Format::Paired => vectorised!(simd => paired::round(simd, source, last, out)),
-                }
+            let mut scratch = Buffer::dirty(DEPTH * TILE_WIDTH);
+            let source = weights.panel(panel * DEPTH, strip.clone(), &mut scratch);
+            let rows = panel * format.panel_rows()..(panel + 1) * format.panel_rows();
+            let columns = strip.start / format.span()..strip.end.div_ceil(format.span());
+            // SAFETY: each strip of each panel belongs to one task.
+            let out = unsafe { TileOut::new(&shared, pitch, rows, columns) }.renumbered();
+            let vectors = strip.len();
+            match format {
+                Format::Narrow => vectorised!(simd => narrow::round(simd, source, vectors, out)),
+                Format::Paired => vectorised!(simd => paired::round(simd, source, vectors, out)),
             }
         });
         Self { format, depth, width, pitch, lines }

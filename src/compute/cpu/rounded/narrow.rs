@@ -8,8 +8,8 @@ use super::Rounded;
 use crate::compute::cpu::bits::Bits;
 use crate::compute::cpu::math::ROUND;
 use crate::compute::cpu::panel::{DEPTH, Panel};
-use crate::compute::cpu::simd::{Vector, splat};
-use crate::compute::cpu::tile::TileOut;
+use crate::compute::cpu::simd::{Line, Vector, splat};
+use crate::compute::cpu::tile::{TILE_WIDTH, TileOut};
 
 /// The row of a panel that running totals start from, so that they are never negative.
 pub const START_ROW: usize = DEPTH;
@@ -27,37 +27,42 @@ pub fn error(inputs: &Bits, weights: &Rounded) -> f32 {
     weights.coarseness().norm * (terms / 12.0).sqrt()
 }
 
-/// Rounds vectors 0 and `last` of `source` into one line of each row of `out`.
+/// Rounds the first `vectors` of `source` into `out`, two to a line.
 #[inline(always)]
-pub fn round<S: Simd>(simd: S, source: Panel, last: usize, mut out: TileOut) {
-    let zero = splat(simd, 0.0);
-    let (mut ranges, mut sums) = ([zero; 2], [zero; 2]);
+pub fn round<S: Simd>(simd: S, source: Panel, vectors: usize, mut out: TileOut) {
+    let zeros = [splat(simd, 0.0); TILE_WIDTH];
+    let (mut ranges, mut sums) = (zeros, zeros);
     for input in 0..source.depth {
-        for (half, weights) in source.ends(simd, input, last).into_iter().enumerate() {
-            ranges[half] += weights.abs();
-            sums[half] += weights;
-        }
+        let weights = source.lines(input, vectors);
+        across!(vector in ..vectors => {
+            ranges[vector] += weights[vector].load(simd).abs();
+            sums[vector] += weights[vector].load(simd);
+        });
     }
-    let (mut scales, mut starts) = ([zero; 2], [zero; 2]);
-    for half in 0..2 {
-        scales[half] = splat(simd, RANGE) / ranges[half].max(1e-30);
-        let below_zero = (ranges[half] - sums[half]) * 0.5;
-        starts[half] = below_zero.mul_add(scales[half], ROUND + MARGIN);
-        out.row(STEPS_ROW + half)[0].store(ranges[half] / RANGE);
-    }
-    out.row(START_ROW)[0].store(pack(starts));
+    let (mut scales, mut starts) = (zeros, zeros);
+    across!(vector in ..vectors => {
+        scales[vector] = splat(simd, RANGE) / ranges[vector].max(1e-30);
+        starts[vector] = ((ranges[vector] - sums[vector]) * 0.5).mul_add(scales[vector], ROUND + MARGIN);
+        out.row(STEPS_ROW + vector % 2)[vector / 2].store(ranges[vector] / RANGE);
+    });
+    pack(starts, out.row(START_ROW));
     for input in 0..source.depth {
-        let [low, high] = source.ends(simd, input, last);
-        out.row(input)[0]
-            .store(pack([low.mul_add(scales[0], ROUND), high.mul_add(scales[1], ROUND)]));
+        let (weights, mut counts) = (source.lines(input, vectors), zeros);
+        across!(vector in ..vectors => {
+            counts[vector] = weights[vector].load(simd).mul_add(scales[vector], ROUND);
+        });
+        pack(counts, out.row(input));
     }
 }
 
-/// Two whole numbers, each given plus [`ROUND`], in each lane. A negative first one borrows from
-/// the second, and adding repays it.
+/// Puts two whole numbers, each given plus [`ROUND`], in each lane of `out`. A negative first one
+/// borrows from the second, and adding repays it.
 #[inline(always)]
-fn pack<S: Simd>([low, high]: [Vector<S>; 2]) -> Vector<S> {
-    Vector::from_bits(low.to_bits() - ROUND.to_bits() + (high.to_bits() << 16))
+fn pack<S: Simd>(counts: [Vector<S>; TILE_WIDTH], out: &mut [Line]) {
+    across!(line in ..out.len().min(TILE_WIDTH / 2) => {
+        let [low, high] = counts.as_chunks().0[line];
+        out[line].store(Vector::from_bits(low.to_bits() - ROUND.to_bits() + (high.to_bits() << 16)));
+    });
 }
 
 /// One of the two totals in each lane.

@@ -12,7 +12,7 @@ use super::Rounded;
 use crate::compute::cpu::math::ROUND;
 use crate::compute::cpu::panel::{DEPTH, Panel, load_all};
 use crate::compute::cpu::simd::{LANES, Line, Vector, instruction_set, splat};
-use crate::compute::cpu::tile::TileOut;
+use crate::compute::cpu::tile::{TILE_WIDTH, TileOut, ZEROS};
 
 pub const STEPS_ROW: usize = DEPTH / 2;
 const LENGTH: f32 = 32_760.0;
@@ -47,34 +47,33 @@ pub fn error(inputs: &Rounded, weights: &Rounded) -> f32 {
     LENGTH * inputs.coarseness().largest * weights.coarseness().norm * (2.0f32 / 12.0).sqrt()
 }
 
-/// Rounds vectors 0 and `last` of `source` into the same lines of `out`, two inputs to a row.
+/// Rounds the first `vectors` of `source` into `out`, two inputs to a row.
 #[inline(always)]
-pub fn round<S: Simd>(simd: S, source: Panel, last: usize, mut out: TileOut) {
-    let pair = |pair: usize| (2 * pair, source.depth.min(2 * pair + 2) - 1);
+pub fn round<S: Simd>(simd: S, source: Panel, vectors: usize, mut out: TileOut) {
     // The floor keeps the sums clear of slow subnormal numbers.
-    let mut squares = [[splat(simd, 1e-30); 2]; 2];
-    for (first, second) in (0..source.depth.div_ceil(2)).map(pair) {
-        for (squares, input) in squares.iter_mut().zip([first, second]) {
-            for (square, values) in squares.iter_mut().zip(source.ends(simd, input, last)) {
-                *square = values.mul_add(values, *square);
-            }
-        }
+    let mut squares = [splat(simd, 1e-30); TILE_WIDTH];
+    for input in 0..source.depth {
+        let values = source.lines(input, vectors);
+        across!(vector in ..vectors => {
+            let values = values[vector].load(simd);
+            squares[vector] = values.mul_add(values, squares[vector]);
+        });
     }
-    let mut scales = squares[0];
-    for (end, vector) in [0, last].into_iter().enumerate() {
-        let step = (squares[0][end] + squares[1][end]).sqrt() / LENGTH;
-        scales[end] = splat(simd, 1.0) / step;
+    let mut scales = squares;
+    across!(vector in ..vectors => {
+        let step = squares[vector].sqrt() / LENGTH;
+        scales[vector] = splat(simd, 1.0) / step;
         out.row(STEPS_ROW)[vector].store(step);
-    }
-    for (first, second) in (0..source.depth.div_ceil(2)).map(pair) {
-        let (low, high) = (source.ends(simd, first, last), source.ends(simd, second, last));
-        // An odd last input is paired with zero.
-        let kept = if second > first { u32::MAX } else { 0 };
-        for (end, vector) in [0, last].into_iter().enumerate() {
-            let low = low[end].mul_add(scales[end], ROUND).to_bits() & 0xffff;
-            let high = high[end].mul_add(scales[end], ROUND).to_bits() << 16;
-            out.row(first / 2)[vector].store(Vector::from_bits(low | high & kept));
-        }
+    });
+    for first in (0..source.depth).step_by(2) {
+        let low = source.lines(first, vectors);
+        let high = if first + 1 < source.depth { source.lines(first + 1, vectors) } else { ZEROS };
+        let out = &mut out.row(first / 2)[..vectors];
+        across!(vector in ..vectors => {
+            let low = low[vector].load(simd).mul_add(scales[vector], ROUND).to_bits();
+            let high = high[vector].load(simd).mul_add(scales[vector], ROUND).to_bits();
+            out[vector].store(Vector::from_bits(low & 0xffff | high << 16));
+        });
     }
 }
 
