@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use beliefnet::prelude::*;
 use clap::Parser;
 
-/// Writes a table as CSV, with each missing cell at its mean or its most probable category
+/// Writes a table as CSV, with each missing cell at its mean or its most probable value
 #[derive(Parser)]
 struct Arguments {
     /// A model file or a checkpoint

@@ -99,7 +99,7 @@ impl<'a> Builder<'a> {
         let mut below = Level::visible(&schema, 0..schema.units().width());
         let mut links = Vec::new();
         for units in self.hidden {
-            let above = Level::hidden(units, 0.3);
+            let above = Level::hidden(units, SPARSE_RATE);
             let generative = directed(&above, &below, noise)?;
             let recognizer = directed(&below, &above, noise)?;
             links.push(Link::new(generative, recognizer));
@@ -136,6 +136,10 @@ impl Builder<'_, Rbm> {
         Ok(BeliefNet { schema, links, top_rates: below.means, log_z: OnceLock::new(), top })
     }
 }
+
+/// How often a sigmoid belief net's hidden units start on. Wake-sleep ends with a tighter bound
+/// from sparse codes.
+const SPARSE_RATE: f32 = 0.1;
 
 /// A level's units, and the means that they should start with.
 struct Level {

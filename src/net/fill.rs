@@ -18,7 +18,7 @@ const MOST_LISTED_CELLS: u64 = 1 << 24;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Filled {
-    /// The data, with each missing cell at its mean, or its most probable category.
+    /// The data, with each missing cell at its mean, or its most probable category or truth value.
     pub values: Dataset,
     /// The standard deviation of each cell, in its own units. It is 0 where a cell was observed.
     pub spreads: Dataset,

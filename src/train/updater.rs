@@ -1,7 +1,7 @@
 //! Applying gradients: clipping, sparsity, centring, decay and the optimiser.
 
 use super::{Gradients, Part, Parts, Settings, Step};
-use crate::compute::{Batch, Centring, Memory, Rounding, Update, row_dots, zip};
+use crate::compute::{Batch, Centring, Memory, Outcome, Rounding, Update, row_dots, zip};
 use crate::layer::{Activity, Gradient, LEAST_LOG_VARIANCE, Parameter, Role};
 
 /// How far the offsets move towards each batch's means.
@@ -98,53 +98,59 @@ impl LayerUpdate<'_> {
     ) -> bool {
         let mut finite = true;
         for index in 0..parameters.len() {
-            let Role::Weight { input_bias, output_bias } = parameters[index].role else { continue };
-            let Slot { memory, offsets } = &mut slots[index];
-            let offsets =
-                gradients[index].activity.take().map(|activity| &*slide(offsets, activity));
-            let mut bias_gradient = |bias: Option<usize>, offset: &Batch| match bias {
-                Some(bias) => gradients[bias].sum.expand().clone(),
-                None => Batch::zeros(1, offset.width()),
-            };
-            let centred = offsets.filter(|_| self.settings.centred).map(|[inputs, outputs]| {
-                (
-                    inputs,
-                    bias_gradient(input_bias, inputs),
-                    outputs,
-                    bias_gradient(output_bias, outputs),
-                )
-            });
-            let centring = centred.as_ref().map(
-                |(row_offset, row_gradient, column_offset, column_gradient)| Centring {
-                    row_offset,
-                    row_gradient,
-                    column_offset,
-                    column_gradient,
-                },
-            );
-            let (sound, shifts) =
-                self.move_one(&mut parameters[index], &gradients[index], memory, centring);
-            finite &= sound;
-            for (bias, shift) in
-                [input_bias, output_bias].into_iter().zip(shifts.into_iter().flatten())
-            {
-                if let Some(bias) = bias.filter(|_| sound) {
-                    *parameters[bias].values =
-                        zip([&parameters[bias].values, &shift], |_, [bias, shift]| bias - shift);
-                }
-            }
-            if let (Some((target, cost)), Some([_, means]), Some(_), Some(bias)) =
-                (self.settings.sparsity, offsets, input_bias, output_bias)
-            {
-                gradients[bias].sum.add(zip([means], |_, [mean]| cost * (target - mean)));
+            if let Role::Weight { input_bias, output_bias } = parameters[index].role {
+                let biases = [input_bias, output_bias];
+                finite &=
+                    self.move_weights(index, biases, parameters, gradients, &mut slots[index]);
             }
         }
         for ((parameter, gradient), slot) in parameters.iter_mut().zip(gradients).zip(slots) {
             if !matches!(parameter.role, Role::Weight { .. }) {
-                finite &= self.move_one(parameter, gradient, &mut slot.memory, None).0;
+                finite &= self.move_one(parameter, gradient, &mut slot.memory, None).finite;
             }
         }
         finite
+    }
+
+    /// Moves the weights at `index`, whose input and output sides have these `biases`.
+    fn move_weights(
+        &self,
+        index: usize,
+        biases: [Option<usize>; 2],
+        parameters: &mut [Parameter],
+        gradients: &mut [Gradient],
+        Slot { memory, offsets }: &mut Slot,
+    ) -> bool {
+        let offsets = gradients[index].activity.take().map(|activity| &*slide(offsets, activity));
+        let centred = offsets.filter(|_| self.settings.centred);
+        let bias_gradients = centred.map(|offsets| {
+            [0, 1].map(|side| match biases[side] {
+                Some(bias) => gradients[bias].sum.expand().clone(),
+                None => offsets[side].scaled(|_| 0.0),
+            })
+        });
+        let centring = centred.zip(bias_gradients.as_ref()).map(
+            |([row_offset, column_offset], [row_gradient, column_gradient])| Centring {
+                row_offset,
+                row_gradient,
+                column_offset,
+                column_gradient,
+            },
+        );
+        let outcome = self.move_one(&mut parameters[index], &gradients[index], memory, centring);
+        let shifts = outcome.shifts.into_iter().flatten().filter(|_| outcome.finite);
+        for (bias, shift) in biases.into_iter().zip(shifts) {
+            if let Some(bias) = bias {
+                let values = &mut *parameters[bias].values;
+                *values = zip([values, &shift], |_, [bias, shift]| bias - shift);
+            }
+        }
+        if let Some((target, cost)) = self.settings.sparsity
+            && let (Some([_, means]), [Some(_), Some(hidden_bias)]) = (offsets, biases)
+        {
+            gradients[hidden_bias].sum.add(zip([means], |_, [mean]| cost * (target - mean)));
+        }
+        outcome.finite
     }
 
     fn move_one(
@@ -153,9 +159,9 @@ impl LayerUpdate<'_> {
         gradient: &Gradient,
         memory: &mut Option<Memory>,
         centring: Option<Centring>,
-    ) -> (bool, Option<[Batch; 2]>) {
+    ) -> Outcome {
         if gradient.sum.is_empty() {
-            return (true, None);
+            return Outcome { finite: true, shifts: None };
         }
         let Settings { optimizer, l1, l2, .. } = self.settings;
         let (l1, l2) =
@@ -175,8 +181,7 @@ impl LayerUpdate<'_> {
             plain_rate: optimizer.is_plain().then_some(self.step.rate),
             rule,
         };
-        let outcome = update.apply(&mut parameter.values, &gradient.sum, memory);
-        (outcome.finite, outcome.shifts)
+        update.apply(&mut parameter.values, &gradient.sum, memory)
     }
 }
 

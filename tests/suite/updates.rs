@@ -138,7 +138,9 @@ impl Recipe {
             for (name, expected) in NAMES.into_iter().zip([w + step, b, c]) {
                 let what =
                     format!("{self:?} on {rows}×{visible}×{hidden}, update {number}: {name}");
-                let tolerance = if name == "weight" { 2e-5 } else { 3e-4 };
+                // Large batches are rounded to 16 bits, and Adam magnifies that tenfold.
+                let slack = if self.adam && rows > 20 { 10.0 } else { 1.0 };
+                let tolerance = slack * if name == "weight" { 2e-5 } else { 3e-4 };
                 assert_close(
                     &what,
                     found.matrix(Part::Top, name).as_slice(),

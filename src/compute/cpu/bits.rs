@@ -9,9 +9,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
 
 use super::buffer::Buffer;
+use super::disjoint::Disjoint;
 use super::simd::{LANES, Line, Vector, load, splat};
 use super::tensor::Tensor;
-use super::threads::{Disjoint, parallel, share, threads_for};
+use super::threads::{parallel, share, threads_for};
 
 /// Units in a word.
 pub const WORD: usize = 32;

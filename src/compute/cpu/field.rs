@@ -7,14 +7,15 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::bits::{Bits, WORD};
+use super::disjoint::{Disjoint, TileOut};
 use super::input::Input;
 use super::math::{bernoulli, sigmoid};
 use super::panel::Weights;
 use super::product::Product;
 use super::reader::Vectors;
 use super::simd::{LANES, Line, keep};
-use super::threads::Disjoint;
-use super::tile::{TILE_WIDTH, Tile, TileOut, Tiling, ZEROS};
+use super::tile::{TILE_WIDTH, Tile, ZEROS};
+use super::tiling::Tiling;
 use crate::compute::batch::{Batch, Cells};
 use crate::compute::noise::Key;
 

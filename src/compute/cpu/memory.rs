@@ -8,7 +8,8 @@ use std::ops::Range;
 use super::buffer::Buffer;
 use super::simd::LANES;
 use super::tensor::Tensor;
-use super::tile::{Tile, fixed_strips, strip_vectors};
+use super::tile::Tile;
+use super::tiling::{fixed_strips, strip_vectors};
 use crate::compute::batch::Batch;
 
 /// Rows that an optimiser gets at once. Tiles are cut between such chunks.

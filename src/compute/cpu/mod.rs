@@ -7,6 +7,8 @@ mod tile;
 
 mod bits;
 mod buffer;
+mod centring;
+mod disjoint;
 mod dots;
 mod elementwise;
 mod families;
@@ -27,10 +29,12 @@ mod sum;
 mod tables;
 mod tensor;
 mod threads;
+mod tiling;
 mod transpose;
 mod update;
 
 pub(crate) use bits::{Bits, pack_row};
+pub(crate) use centring::Centring;
 pub(crate) use elementwise::{autovectorise, zip};
 pub(crate) use families::{Mixed, Reduction};
 pub(crate) use field::Field;
@@ -42,4 +46,4 @@ pub use simd::instruction_set;
 pub(crate) use sum::Sum;
 pub(crate) use tensor::Tensor;
 pub(crate) use threads::parallel_chunks;
-pub(crate) use update::{Centring, Update};
+pub(crate) use update::{Outcome, Update};

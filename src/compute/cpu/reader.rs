@@ -38,20 +38,6 @@ impl<'a> Vectors<'a> {
             Self::Dense { lines, row_step } => lines[row * row_step + vector].load(simd),
         }
     }
-
-    #[inline(always)]
-    pub fn get_all<S: Simd, const N: usize>(
-        simd: S,
-        batches: &[Self; N],
-        row: usize,
-        vector: usize,
-    ) -> [Vector<S>; N] {
-        let mut vectors = [Vector::splat(simd, 0.0); N];
-        for (out, batch) in vectors.iter_mut().zip(batches) {
-            *out = batch.get(simd, row, vector);
-        }
-        vectors
-    }
 }
 
 /// Reads a batch's rows as padded floats. A batch of one row stands for that row repeated.

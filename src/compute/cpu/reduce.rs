@@ -4,12 +4,14 @@
 
 use fearless_simd::prelude::*;
 
+use super::disjoint::Disjoint;
 use super::math::{exp, ln};
 use super::reader::Vectors;
 use super::simd::{LANES, Line, splat};
 use super::tensor::Tensor;
-use super::threads::{Disjoint, parallel_rows};
-use super::tile::{TILE_ROWS, Tile, Tiling};
+use super::threads::parallel_rows;
+use super::tile::{TILE_ROWS, Tile};
+use super::tiling::Tiling;
 use crate::compute::batch::Batch;
 
 /// The weighted sum of a batch's rows, or their plain sum without `weights`.
@@ -53,13 +55,13 @@ pub fn largest_magnitude(batch: &Batch) -> f32 {
 
 /// The dot product of each row of `a` with the same row of `b`, as one row.
 pub fn row_dots(a: &Batch, b: &Batch) -> Batch {
-    let cells = [a, b].map(Vectors::of);
+    let [left, right] = [a, b].map(Vectors::of);
     let parts = by_strip(a.rows(), a.width(), 2, &|tile, dots| {
         vectorised!(simd => for (row, dot) in tile.rows.clone().zip(dots) {
             let mut total = splat(simd, 0.0);
             across!(index in ..tile.vectors.len() => {
-                let [a, b] = Vectors::get_all(simd, &cells, row, tile.vectors.start + index);
-                total = a.mul_add(b, total);
+                let vector = tile.vectors.start + index;
+                total = left.get(simd, row, vector).mul_add(right.get(simd, row, vector), total);
             });
             *dot = total.reduce_sum();
         });

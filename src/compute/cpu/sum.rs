@@ -4,7 +4,8 @@ use super::elementwise::zip;
 use super::matrix::{Direction, Matrix, Rounding};
 use super::product::Product;
 use super::simd::Line;
-use super::tile::{TILE_ROWS, Tile, Tiling, ZEROS};
+use super::tile::{TILE_ROWS, Tile, ZEROS};
+use super::tiling::Tiling;
 use crate::compute::batch::Batch;
 
 /// Outer products that are kept as factors. More than this are multiplied out.

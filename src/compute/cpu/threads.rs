@@ -8,13 +8,14 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+
+use super::disjoint::Disjoint;
 
 /// Processor cycles of work that make one more thread worth its hand-over.
 const CYCLES_PER_THREAD: usize = 12_000;
@@ -86,38 +87,6 @@ pub fn parallel_rows<T: Send>(
 #[inline]
 pub fn share(total: usize, parts: usize, part: usize) -> Range<usize> {
     (total * part).div_ceil(parts)..(total * (part + 1)).div_ceil(parts)
-}
-
-/// A slice whose separate parts are written by separate threads.
-pub struct Disjoint<'a, T> {
-    start: *mut T,
-    len: usize,
-    borrow: PhantomData<&'a mut [T]>,
-}
-
-// SAFETY: `slice` hands each item to at most one thread at a time, as sending `&mut T` would.
-unsafe impl<T: Send> Sync for Disjoint<'_, T> {}
-
-impl<'a, T> Disjoint<'a, T> {
-    pub fn new(items: &'a mut [T]) -> Self {
-        Self { start: items.as_mut_ptr(), len: items.len(), borrow: PhantomData }
-    }
-
-    /// # Safety
-    /// No other slice that overlaps `range` may be alive.
-    #[inline(always)]
-    #[allow(clippy::mut_from_ref)]
-    pub unsafe fn slice(&self, range: Range<usize>) -> &mut [T] {
-        // SAFETY: the range is inside the borrowed slice, and the caller rules out overlap.
-        unsafe { std::slice::from_raw_parts_mut(self.pointer(range.clone()), range.len()) }
-    }
-
-    /// The start of `range`, which is checked to be inside the slice.
-    #[inline(always)]
-    pub fn pointer(&self, range: Range<usize>) -> *mut T {
-        assert!(range.start <= range.end && range.end <= self.len);
-        self.start.wrapping_add(range.start)
-    }
 }
 
 struct Job<'a> {

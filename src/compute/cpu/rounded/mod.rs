@@ -11,10 +11,12 @@ pub mod paired;
 use fearless_simd::prelude::*;
 
 use super::buffer::Buffer;
+use super::disjoint::DisjointRows;
 use super::panel::{DEPTH, Panel, Weights};
 use super::simd::{LANES, Line, splat};
-use super::threads::{Disjoint, parallel, threads_for};
-use super::tile::{TILE_WIDTH, TileOut, fixed_strips, strip_vectors};
+use super::threads::{parallel, threads_for};
+use super::tile::TILE_WIDTH;
+use super::tiling::{fixed_strips, strip_vectors};
 
 /// What the two halves of a 32-bit lane hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +68,7 @@ impl Rounded {
         let panels = depth.div_ceil(DEPTH);
         let strips = fixed_strips(width);
         let mut lines = Buffer::dirty(panels * format.panel_rows() * pitch);
-        let shared = Disjoint::new(&mut lines);
+        let shared = DisjointRows::new(&mut lines, pitch);
         parallel(panels * strips, threads_for(6 * depth * vectors), &|task| {
             // A thread reads the columns that it computed, which are in its own cache.
             let (panel, strip) = match weights {
@@ -79,7 +81,7 @@ impl Rounded {
             let rows = panel * format.panel_rows()..(panel + 1) * format.panel_rows();
             let columns = strip.start / format.span()..strip.end.div_ceil(format.span());
             // SAFETY: each strip of each panel belongs to one task.
-            let out = unsafe { TileOut::new(&shared, pitch, rows, columns) }.renumbered();
+            let out = unsafe { shared.part(rows, columns) }.renumbered();
             let vectors = strip.len();
             match format {
                 Format::Narrow => vectorised!(simd => narrow::round(simd, source, vectors, out)),

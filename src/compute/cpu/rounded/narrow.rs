@@ -6,10 +6,11 @@ use fearless_simd::prelude::*;
 
 use super::Rounded;
 use crate::compute::cpu::bits::Bits;
+use crate::compute::cpu::disjoint::TileOut;
 use crate::compute::cpu::math::ROUND;
 use crate::compute::cpu::panel::{DEPTH, Panel};
 use crate::compute::cpu::simd::{Line, Vector, splat};
-use crate::compute::cpu::tile::{TILE_WIDTH, TileOut};
+use crate::compute::cpu::tile::TILE_WIDTH;
 
 /// The row of a panel that running totals start from, so that they are never negative.
 pub const START_ROW: usize = DEPTH;

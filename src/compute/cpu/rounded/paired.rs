@@ -9,10 +9,11 @@ use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
 use super::Rounded;
+use crate::compute::cpu::disjoint::TileOut;
 use crate::compute::cpu::math::ROUND;
 use crate::compute::cpu::panel::{DEPTH, Panel, load_all};
 use crate::compute::cpu::simd::{LANES, Line, Vector, instruction_set, splat};
-use crate::compute::cpu::tile::{TILE_WIDTH, TileOut, ZEROS};
+use crate::compute::cpu::tile::{TILE_WIDTH, ZEROS};
 
 pub const STEPS_ROW: usize = DEPTH / 2;
 const LENGTH: f32 = 32_760.0;
