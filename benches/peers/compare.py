@@ -26,11 +26,14 @@ def print_row(*cells: str) -> None:
 
 
 def against_peers(names: list[str], args: argparse.Namespace) -> None:
-    ours = time_crate(names, args)
+    before = time_crate(names, args)
     theirs: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for line in time_peers(names, args):
         print(*line.values(), file=sys.stderr)
         theirs[line["workload"]].append((line["per_second"], line["peer"]))
+    # A shared machine's speed drifts, so the crate is timed on both sides of its peers.
+    after = time_crate(names, args)
+    ours = {name: (before[name] + after[name]) // 2 for name in names}
     print_row("Workload", "Unit", "Ours", "Fastest peer", "Peer", "Ratio", "Target", "Result")
     print_row("---", "---", "--:", "--:", "---", "--:", "--:", "---")
     for name in names:

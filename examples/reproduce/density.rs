@@ -2,6 +2,7 @@
 
 use beliefnet::eval::LogLikelihood;
 use beliefnet::prelude::*;
+use beliefnet::train::{Only, Part};
 
 use crate::{Result, Run};
 
@@ -14,27 +15,51 @@ fn adam(rate: f32) -> Adam {
     Adam::new(rate).epsilon(1e-4)
 }
 
+/// An RBM with 500 hidden units, trained on fresh bits from grey images.
+fn grey_rbm(
+    run: &Run,
+    train: &Dataset,
+    updates: u64,
+    rng: &mut Xoshiro256PlusPlus,
+) -> Result<BeliefNet> {
+    let mut net = BeliefNet::builder(train).rbm(500).build(rng)?;
+    let trainer = run.trainer(Pcd::new(10), updates).batch_size(250).binarize(true);
+    trainer.optimizer(adam(0.003)).l2(3e-5).fit(&mut net, train, rng)?;
+    Ok(net)
+}
+
 pub fn rbm(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let (train, test) = run.grey_and_binarized_mnist(rng)?;
-    let mut net = BeliefNet::builder(&train).rbm(500).build(rng)?;
-    let trainer = run.trainer(Pcd::new(10), 120_000).batch_size(250).binarize(true);
-    trainer.optimizer(adam(0.003)).l2(3e-5).fit(&mut net, &train, rng)?;
+    let mut net = grey_rbm(run, &train, 120_000, rng)?;
     net.save(&run.out)?;
 
     net.set_log_z(net.annealed_log_z(&Ais::new().runs(200).steps(40_000), rng)?);
     Ok(nats(net.log_likelihood(&test, rng)?))
 }
 
+/// The greedy stages are taken by hand, because the cheap first one repays a longer run.
 pub fn dbn(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let (train, test) = run.grey_and_binarized_mnist(rng)?;
+    let (generative, recognizer) = grey_rbm(run, &train, 60_000, rng)?.top().untied();
     let mut net = BeliefNet::builder(&train).sigmoid(500).rbm(2000).build(rng)?;
-    let greedy = run.trainer(Greedy::new(Pcd::new(10)), 25_000).batch_size(200).binarize(true);
-    greedy.optimizer(adam(0.003)).l2(4e-5).fit(&mut net, &train, rng)?;
-    let up_down = run.trainer(UpDown::new(Pcd::new(10)), 25_000).batch_size(200).binarize(true);
-    up_down.optimizer(adam(0.001)).l2(3e-5).fit(&mut net, &train, rng)?;
+    net.set_generative(0, generative)?;
+    net.set_recognizer(0, recognizer)?;
+
+    let top = run.trainer(Only::new([Part::Top], UpDown::new(Pcd::new(5))), 15_000);
+    top.batch_size(200)
+        .binarize(true)
+        .optimizer(adam(0.003))
+        .l2(3e-5)
+        .fit(&mut net, &train, rng)?;
+    let all = run.trainer(UpDown::new(Pcd::new(5)), 45_000);
+    all.batch_size(200)
+        .binarize(true)
+        .optimizer(adam(0.001))
+        .l2(3e-5)
+        .fit(&mut net, &train, rng)?;
     net.save(&run.out)?;
 
-    net.set_log_z(net.annealed_log_z(&Ais::new().runs(100).steps(40_000), rng)?);
+    net.set_log_z(net.annealed_log_z(&Ais::new().runs(100).steps(30_000), rng)?);
     Ok(nats(net.importance_log_likelihood(&test, 1000, rng)?))
 }
 
@@ -64,7 +89,7 @@ pub fn adult(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
 }
 
 pub fn connect4(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
-    let trainer = run.trainer(Pcd::new(10), 40_000).optimizer(adam(0.04)).l2(1e-5);
+    let trainer = run.trainer(Pcd::new(10), 40_000).optimizer(adam(0.02)).l2(1e-5);
     table_rbm(run, "connect4", 300, trainer, rng)
 }
 

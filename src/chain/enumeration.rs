@@ -113,7 +113,7 @@ impl<'a> Enumeration<'a> {
             return top.free_energy(states).into_iter().map(|energy| -energy).collect();
         }
         let mut totals = vec![0.0; states.rows()];
-        top.recognize(&Batch::zeros(1, top.inputs())).add_potential(states, 1.0, &mut totals);
+        Side::Hidden.alone(top).add_potential(states, 1.0, &mut totals);
         top.generate(states).add_log_normaliser(1.0, &mut totals);
         totals
     }

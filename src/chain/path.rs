@@ -1,7 +1,7 @@
 //! The geometric path from independent units to an undirected layer, and annealing along it.
 
 use crate::compute::{Batch, Noise, paced};
-use crate::layer::{Factorial, UndirectedLayer};
+use crate::layer::{Factorial, Side, UndirectedLayer};
 
 /// The distributions p_β(v, h) ∝ base(v, h)^(1 − β) × exp(−β E(v, h)).
 ///
@@ -29,7 +29,7 @@ impl<'a> Path<'a> {
             top,
             visible_base: Factorial::new(top.children(), base_field),
             hidden_base: Factorial::new(top.causes(), Batch::zeros(1, top.parents())),
-            visible_alone: top.generate(&Batch::zeros(1, top.parents())).detach(top.children()),
+            visible_alone: Side::Visible.alone(top),
         }
     }
 

@@ -190,14 +190,6 @@ impl Storage {
         Self { rows: rows.len(), width, values }
     }
 
-    /// All the cells of `row`.
-    #[cfg(feature = "files")]
-    pub fn row(&self, row: usize) -> Vec<f64> {
-        let mut cells = vec![0.0; self.width];
-        self.read(row, 0, &mut cells, |_, value| value);
-        cells
-    }
-
     /// Sets `out[i]` to `convert(i, cell)` for the cells of `row` from column `first` on.
     #[inline]
     pub fn read<T>(

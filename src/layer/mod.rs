@@ -109,7 +109,7 @@ pub trait UndirectedLayer: DirectedLayer + Recognizer {
     fn energy(&self, visible: &Batch, hidden: &Batch) -> Vec<f64> {
         assert_eq!(visible.rows(), hidden.rows(), "the two sides differ in rows");
         let mut totals = vec![0.0; visible.rows()];
-        self.generate(&Batch::zeros(1, self.parents())).add_potential(visible, -1.0, &mut totals);
+        Side::Visible.alone(self).add_potential(visible, -1.0, &mut totals);
         self.recognize(visible).add_potential(hidden, -1.0, &mut totals);
         totals
     }
@@ -117,7 +117,7 @@ pub trait UndirectedLayer: DirectedLayer + Recognizer {
     /// F(v) = −log Σₕ exp(−E(v, h)) for each row.
     fn free_energy(&self, visible: &Batch) -> Vec<f64> {
         let mut totals = vec![0.0; visible.rows()];
-        self.generate(&Batch::zeros(1, self.parents())).add_potential(visible, -1.0, &mut totals);
+        Side::Visible.alone(self).add_potential(visible, -1.0, &mut totals);
         self.recognize(visible).add_log_normaliser(-1.0, &mut totals);
         totals
     }
@@ -153,6 +153,20 @@ pub enum Side {
     Visible,
     /// The side away from the data.
     Hidden,
+}
+
+impl Side {
+    /// This side's distribution with the other side all off, which holds its own terms of the energy.
+    pub(crate) fn alone(self, layer: &(impl UndirectedLayer + ?Sized)) -> Factorial<'_> {
+        match self {
+            Self::Visible => {
+                layer.generate(&Batch::zeros(1, layer.parents())).detach(layer.children())
+            }
+            Self::Hidden => {
+                layer.recognize(&Batch::zeros(1, layer.inputs())).detach(layer.causes())
+            }
+        }
+    }
 }
 
 /// What can cap a net: [`Independent`] units, or any [`UndirectedLayer`].

@@ -9,7 +9,7 @@ use crate::chain::log_sum_exp;
 use crate::compute::{Batch, zip};
 use crate::data::{Dataset, Encoded, Rows, Schema};
 use crate::error::{Error, Result};
-use crate::layer::{Factorial, Prior, Top, UndirectedLayer};
+use crate::layer::{Factorial, Prior, Side, Top, UndirectedLayer};
 use crate::units::Units;
 
 /// The probability of each class, for each row of a data set.
@@ -91,12 +91,9 @@ fn class_log_weights(top: &dyn UndirectedLayer, features: &Batch) -> Vec<f64> {
     let unlabelled = features.join(&Batch::zeros(rows, classes));
     let labels = Batch::zeros(classes, features.width())
         .join(&Units::softmax(classes).states(classes, |c| c as u64));
-    let no_visible = Batch::zeros(1, top.inputs());
-    let [hidden, by_label, bias] =
-        [&unlabelled, &labels, &no_visible].map(|visible| top.recognize(visible));
+    let [hidden, by_label] = [&unlabelled, &labels].map(|visible| top.recognize(visible));
+    let [alone, bias] = [Side::Visible, Side::Hidden].map(|side| side.alone(top));
 
-    let no_hidden = Batch::zeros(1, top.parents());
-    let alone = top.generate(&no_hidden);
     let (mut own, mut label_own) = (vec![0.0; rows], vec![0.0; classes]);
     alone.add_potential(&unlabelled, 1.0, &mut own);
     alone.add_potential(&labels, 1.0, &mut label_own);

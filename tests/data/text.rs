@@ -200,6 +200,17 @@ fn options_settle_what_is_doubtful() {
 }
 
 #[test]
+fn codes_keep_their_spelling_however_late_the_first_word_comes() {
+    let text = format!("code,n\n{}{}", "007,1\n1.10,2\n".repeat(100_000), "a,3\nb,4\n".repeat(9));
+    assert_eq!(csv(&read(&text).unwrap()), text);
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, &text).unwrap();
+    let error = Reader::new().chunks(&file, 1_000_000).unwrap().next().unwrap().unwrap_err();
+    assert!(error.to_string().contains("Reader::categorical"), "{error}");
+}
+
+#[test]
 fn written_text_stays_text_and_reads_back() {
     let texts = ["=1+1", "-", "-3", "@a", "'=x", "NA", "a,\"b\"\nc", "# d", "'tis", "x y"];
     let values = [-1.5, 1e-300, 1e300, 0.1, GAP, 1.7e12, 0.0, 2.0, 3.0, 4.0];

@@ -61,7 +61,7 @@ impl Pace {
     fn record(&mut self, seconds: f64) {
         let Some((done, total)) = self.trial else {
             if self.usual == 0.0 {
-                (self.usual, self.other) = (seconds, seconds);
+                self.usual = seconds;
             }
             self.usual += (seconds - self.usual) / 16.0;
             self.credit += BUDGET * seconds;
@@ -98,6 +98,9 @@ mod tests {
 
     #[test]
     fn follows_whichever_way_is_faster() {
+        let cold_start =
+            |step, alone| if step == 0 { 100.0 } else { f64::from(2 - u8::from(alone)) };
+        assert!(regret(cold_start) < 1.05);
         assert!(regret(|_, alone| if alone { 2.0 } else { 1.0 }) < 1.02);
         assert!(regret(|_, alone| if alone { 1.0 } else { 2.0 }) < 1.05);
         assert!(

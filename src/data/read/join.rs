@@ -17,13 +17,10 @@ struct Worded {
 }
 
 impl Layout {
-    /// There must be a piece.
+    /// There must be a piece, and all must have their words in the same columns.
     pub fn join(&self, pieces: Vec<Piece>) -> Result<Dataset, Fault> {
-        let (numbers, words): (Vec<_>, Vec<_>) = pieces
-            .into_par_iter()
-            .map(|piece| piece.with_words_in(&self.has_words))
-            .map(|Piece { numbers, words, indices, .. }| (numbers, Worded { words, indices }))
-            .unzip();
+        let apart = |Piece { numbers, words, indices, .. }| (numbers, Worded { words, indices });
+        let (numbers, words): (Vec<_>, Vec<_>) = pieces.into_iter().map(apart).unzip();
         let join_numbers = || Dataset::from_storage(Storage::concat(numbers));
 
         let width = self.names.len();

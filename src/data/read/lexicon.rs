@@ -13,19 +13,19 @@ pub(super) struct Word {
 }
 
 /// Words in the order in which they first came. Two keys may stand for the same text.
-pub(super) struct Lexicon<K> {
-    indices: HashMap<K, u32>,
+pub(super) struct Lexicon<'a> {
+    indices: HashMap<Key<'a>, u32>,
     words: Vec<Word>,
 }
 
-impl<K: Hash + Eq> Lexicon<K> {
+impl<'a> Lexicon<'a> {
     pub fn new() -> Self {
         Self { indices: HashMap::default(), words: Vec::new() }
     }
 
     /// Counts one more of a word, and gives its index as a cell.
     #[inline(always)]
-    pub fn index_of(&mut self, key: K, line: u64, text: impl FnOnce() -> String) -> f64 {
+    pub fn index_of(&mut self, key: Key<'a>, line: u64, text: impl FnOnce() -> String) -> f64 {
         let index = match self.indices.get(&key) {
             Some(&index) => index,
             None => self.insert(key, Word { text: text(), count: 0, line }),
@@ -35,7 +35,7 @@ impl<K: Hash + Eq> Lexicon<K> {
     }
 
     #[cold]
-    fn insert(&mut self, key: K, word: Word) -> u32 {
+    fn insert(&mut self, key: Key<'a>, word: Word) -> u32 {
         let index = self.words.len() as u32;
         self.indices.insert(key, index);
         self.words.push(word);

@@ -87,7 +87,8 @@ impl Reader {
             Format::Idx => array::read_idx(source),
             Format::Fasta => fasta::read(source),
             Format::Text => {
-                let data = Table::open(source, self)?.read(usize::MAX)?;
+                let reopen = || path.is_file().then(|| Table::open(Source::open(path)?, self));
+                let data = Table::open(source, self)?.read_all(reopen)?;
                 data.ok_or_else(|| Fault::new("has no rows of data"))
             }
         };

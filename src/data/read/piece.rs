@@ -6,7 +6,6 @@ use super::outline::ragged;
 use super::scanner::{Scanner, unquote};
 use super::text::Layout;
 use super::{Fault, excerpt};
-use crate::data::Cell;
 use crate::data::spelling::is_gap;
 use crate::data::storage::{Storage, Values, all};
 
@@ -20,7 +19,6 @@ pub(super) struct Piece {
     /// The words of each column that has them, and their cells as indices into these lists.
     pub words: Vec<Vec<Word>>,
     pub indices: Storage,
-    line: u64,
 }
 
 /// Where a column is in the table, and in a record of the file.
@@ -85,13 +83,9 @@ impl Layout {
         if found_words != has_words {
             return self.parse(block, &found_words);
         }
-        Ok(Piece::new(
-            found_words,
-            numbers,
-            lexicons.into_iter().map(Lexicon::into_words).collect(),
-            &indices,
-            block.line,
-        ))
+        let words: Vec<_> = lexicons.into_iter().map(Lexicon::into_words).collect();
+        let indices = Storage::from_cells(numbers.rows, words.len(), &indices);
+        Ok(Piece { has_words: found_words, numbers, words, indices })
     }
 
     /// A field that is not a plain number: a gap, a number in another spelling, or `None`.
@@ -111,51 +105,7 @@ impl Layout {
 }
 
 impl Piece {
-    fn new(
-        has_words: Vec<bool>,
-        numbers: Storage,
-        words: Vec<Vec<Word>>,
-        indices: &[f64],
-        line: u64,
-    ) -> Self {
-        let indices = Storage::from_cells(numbers.rows, words.len(), indices);
-        Self { has_words, numbers, words, indices, line }
-    }
-
     pub fn is_plain_bits(&self) -> bool {
         self.words.is_empty() && matches!(self.numbers.values, Values::Bits(_))
-    }
-
-    /// The piece with words in all the columns of `has_words`, where other blocks have found some.
-    pub fn with_words_in(self, has_words: &[bool]) -> Self {
-        if self.has_words == has_words {
-            return self;
-        }
-        let columns = || self.has_words.iter().zip(has_words);
-        let mut lexicons: Vec<_> = has_words.iter().map(|_| Lexicon::new()).collect();
-        let mut numbers = Storage::dense(has_words.iter().filter(|&&has| !has).count());
-        let mut indices = Vec::new();
-        for row in 0..self.numbers.rows {
-            let mut old_numbers = self.numbers.row(row).into_iter();
-            let mut old_indices = self.indices.row(row).into_iter();
-            let mut cells = Vec::new();
-            for (change, lexicon) in columns().zip(&mut lexicons) {
-                match change {
-                    (true, _) => indices.extend(old_indices.next()),
-                    (false, false) => cells.extend(old_numbers.next()),
-                    (false, true) => indices.extend(old_numbers.next().map(|value| {
-                        let spell = || Cell::number(value).to_string();
-                        lexicon.index_of(value.to_bits(), self.line, spell)
-                    })),
-                }
-            }
-            numbers.push(&cells);
-        }
-        let mut old_words = self.words.into_iter();
-        let words = columns().zip(lexicons).filter_map(|((&had, &has), lexicon)| match had {
-            true => old_words.next(),
-            false => has.then(|| lexicon.into_words()),
-        });
-        Piece::new(has_words.to_vec(), numbers, words.collect(), &indices, self.line)
     }
 }

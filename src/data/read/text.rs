@@ -71,8 +71,30 @@ impl Table {
         Ok(Self { blocks, layout })
     }
 
+    /// All the rows. If a column's first word comes late, the numbers before it were categories
+    /// too. Their spelling is gone by then, so the file is read again if `reopen` can give it.
+    pub fn read_all(
+        mut self,
+        reopen: impl FnOnce() -> Option<Result<Self, Fault>>,
+    ) -> Result<Option<Dataset>, Fault> {
+        let pieces = self.pieces(usize::MAX)?;
+        match self.layout.late_column(&pieces).and_then(|_| reopen()).transpose()? {
+            None => self.layout.finish(pieces),
+            Some(mut again) => {
+                drop(pieces);
+                again.layout.has_words = self.layout.has_words;
+                again.read(usize::MAX)
+            }
+        }
+    }
+
     /// Up to `rows` more rows, or `None` at the end of the file.
     pub fn read(&mut self, rows: usize) -> Result<Option<Dataset>, Fault> {
+        let pieces = self.pieces(rows)?;
+        self.layout.finish(pieces)
+    }
+
+    fn pieces(&mut self, rows: usize) -> Result<Vec<Piece>, Fault> {
         let Self { blocks, layout } = self;
         let mut pieces = Vec::<Piece>::new();
         let mut budget = (rows < usize::MAX).then_some(rows);
@@ -103,10 +125,28 @@ impl Table {
             count = (2 * count).min(8 * rayon::current_num_threads());
             match (wave.is_empty(), pieces.is_empty(), budget) {
                 (false, ..) => {}
-                (true, false, _) => return layout.join(pieces).map(Some),
                 (true, true, Some(0)) => budget = Some(rows),
-                (true, true, _) => return Ok(None),
+                (true, ..) => return Ok(pieces),
             }
         }
+    }
+}
+
+impl Layout {
+    /// A column that has words, but that one of the `pieces` read as numbers.
+    fn late_column(&self, pieces: &[Piece]) -> Option<usize> {
+        let is_late = |&column: &usize| pieces.iter().any(|piece| !piece.has_words[column]);
+        (0..self.names.len()).filter(|&column| self.has_words[column]).find(is_late)
+    }
+
+    fn finish(&self, pieces: Vec<Piece>) -> Result<Option<Dataset>, Fault> {
+        if let Some(column) = self.late_column(&pieces) {
+            return Err(Fault::new(format!(
+                "column {} has words after many numbers: correct them, write NA if they are \
+                 missing, or read the column with `Reader::categorical`",
+                self.names.label(column)
+            )));
+        }
+        (!pieces.is_empty()).then(|| self.join(pieces)).transpose()
     }
 }
