@@ -66,8 +66,8 @@ pub fn dbn(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
 pub fn wake_sleep(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let (train, test) = run.binarized_mnist()?;
     let mut net = BeliefNet::builder(&train).sigmoid(200).sigmoid(200).build(rng)?;
-    let trainer = run.trainer(WakeSleep::new(), 400_000).batch_size(100);
-    trainer.optimizer(Adam::new(0.015)).l2(3e-5).fit(&mut net, &train, rng)?;
+    let trainer = run.trainer(WakeSleep::new(), 500_000).batch_size(100);
+    trainer.optimizer(Adam::new(0.02)).l1(4e-5).l2(0.0).fit(&mut net, &train, rng)?;
     net.save(&run.out)?;
     Ok(nats(net.variational_bound(&test, 10, rng)?))
 }

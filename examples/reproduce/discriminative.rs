@@ -54,8 +54,8 @@ pub fn mlp(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     pretrain(run, &mut net, &images, 12_000, rng)?;
 
     let mut mlp = net.to_mlp(&train, ["digit"])?;
-    let trainer = run.trainer(Backprop::new().dropout(0.2, 0.3), 50_000).batch_size(100);
-    trainer.optimizer(Adam::new(0.0015)).l2(0.0).fit(&mut mlp, &train, rng)?;
+    let trainer = run.trainer(Backprop::new().dropout(0.35, 0.35), 70_000).batch_size(200);
+    trainer.optimizer(Adam::new(0.0015)).l2(5e-6).fit(&mut mlp, &train, rng)?;
     mlp.save(&run.out)?;
     percent_wrong(mlp.classify(&test)?)
 }
