@@ -183,7 +183,7 @@ impl Gradient {
     }
 
     /// Adds Σ output × inputᵀ over the rows. It is kept as factors, and multiplied out in cache
-    /// during the update.
+    /// during the update, where a trainer may round them to 16 bits.
     ///
     /// # Panics
     /// If the widths are not the parameter's, or the batches differ in rows.

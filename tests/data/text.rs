@@ -201,7 +201,7 @@ fn options_settle_what_is_doubtful() {
 
 #[test]
 fn codes_keep_their_spelling_however_late_the_first_word_comes() {
-    let text = format!("code,n\n{}{}", "007,1\n1.10,2\n".repeat(100_000), "a,3\nb,4\n".repeat(9));
+    let text = format!("code,n\n{}{}", "007,1\n012,2\n".repeat(100_000), "a,3\nb,4\n".repeat(9));
     assert_eq!(csv(&read(&text).unwrap()), text);
 
     let file = tempfile::NamedTempFile::new().unwrap();

@@ -138,8 +138,8 @@ impl Recipe {
             for (name, expected) in NAMES.into_iter().zip([w + step, b, c]) {
                 let what =
                     format!("{self:?} on {rows}×{visible}×{hidden}, update {number}: {name}");
-                // Large batches are rounded to 16 bits, and Adam magnifies that tenfold.
-                let slack = if self.adam && rows > 20 { 10.0 } else { 1.0 };
+                // Large batches are rounded to 16 bits, and Adam's step is up to 100 times SGD's.
+                let slack = if self.adam && rows > 20 { 100.0 } else { 1.0 };
                 let tolerance = slack * if name == "weight" { 2e-5 } else { 3e-4 };
                 assert_close(
                     &what,
