@@ -16,21 +16,16 @@ fn adam(rate: f32) -> Adam {
 }
 
 /// An RBM with 500 hidden units, trained on fresh bits from grey images.
-fn grey_rbm(
-    run: &Run,
-    train: &Dataset,
-    updates: u64,
-    rng: &mut Xoshiro256PlusPlus,
-) -> Result<BeliefNet> {
+fn grey_rbm(run: &Run, train: &Dataset, rng: &mut Xoshiro256PlusPlus) -> Result<BeliefNet> {
     let mut net = BeliefNet::builder(train).rbm(500).build(rng)?;
-    let trainer = run.trainer(Pcd::new(10), updates).batch_size(250).binarize(true);
+    let trainer = run.trainer(Pcd::new(10), 120_000).batch_size(250).binarize(true);
     trainer.optimizer(adam(0.003)).l2(3e-5).fit(&mut net, train, rng)?;
     Ok(net)
 }
 
 pub fn rbm(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let (train, test) = run.grey_and_binarized_mnist(rng)?;
-    let mut net = grey_rbm(run, &train, 120_000, rng)?;
+    let mut net = grey_rbm(run, &train, rng)?;
     net.save(&run.out)?;
 
     net.set_log_z(net.annealed_log_z(&Ais::new().runs(200).steps(40_000), rng)?);
@@ -40,7 +35,7 @@ pub fn rbm(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
 /// The greedy stages are taken by hand, because the cheap first one repays a longer run.
 pub fn dbn(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let (train, test) = run.grey_and_binarized_mnist(rng)?;
-    let (generative, recognizer) = grey_rbm(run, &train, 60_000, rng)?.top().untied();
+    let (generative, recognizer) = grey_rbm(run, &train, rng)?.top().untied();
     let mut net = BeliefNet::builder(&train).sigmoid(500).rbm(2000).build(rng)?;
     net.set_generative(0, generative)?;
     net.set_recognizer(0, recognizer)?;
@@ -68,6 +63,16 @@ pub fn wake_sleep(run: &Run, rng: &mut Xoshiro256PlusPlus) -> Result<f64> {
     let mut net = BeliefNet::builder(&train).sigmoid(200).sigmoid(200).build(rng)?;
     let trainer = run.trainer(WakeSleep::new(), 500_000).batch_size(100);
     trainer.optimizer(Adam::new(0.02)).l1(4e-5).l2(0.0).fit(&mut net, &train, rng)?;
+
+    // The sleep phase averages over modes, which leaves the recognisers too unsure. So sharpen them,
+    // and let the generative layers adapt.
+    for level in 0..net.depth() {
+        for parameter in net.recognizer_mut(level)?.parameters_mut() {
+            parameter.set(&(parameter.matrix() * 1.25))?;
+        }
+    }
+    let trainer = run.trainer(WakeSleep::wake_only(), 30_000).batch_size(100);
+    trainer.optimizer(Adam::new(0.004)).l1(1e-5).l2(0.0).fit(&mut net, &train, rng)?;
     net.save(&run.out)?;
     Ok(nats(net.variational_bound(&test, 10, rng)?))
 }
