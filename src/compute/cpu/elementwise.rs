@@ -56,6 +56,7 @@ pub fn zip<const N: usize>(
     map(&inputs, &|chunk, copies| {
         let (copies, width) = (&mut copies[..N], chunk.vectors.len());
         vectorised!(_ => for (index, row) in chunk.rows.clone().enumerate() {
+            #[expect(clippy::needless_range_loop, reason = "it indexes each of the copies")]
             for line in index * width..(index + 1) * width {
                 let mut out = Line::default();
                 for (lane, out) in out.0.iter_mut().enumerate() {

@@ -63,8 +63,8 @@ impl Tiling {
     /// Calls `work` once on each tile, with its part of `tensor`.
     pub fn change(self, tensor: &mut Tensor, work: &(dyn Fn(&Tile, TileOut) + Sync)) {
         let shared = DisjointRows::of(tensor);
-        // SAFETY: tiles do not overlap, and each is visited once.
         self.each(&|tile| {
+            // SAFETY: tiles do not overlap, and each is visited once.
             work(tile, unsafe { shared.part(tile.rows.clone(), tile.vectors.clone()) })
         });
     }
