@@ -101,9 +101,8 @@ fn class_log_weights(top: &dyn UndirectedLayer, features: &Batch) -> Vec<f64> {
     let mut log_weights = vec![0.0; rows * classes];
     for (class, label_own) in label_own.into_iter().enumerate() {
         let shift = by_label.field().gather(1, |_| class);
-        let field = zip([hidden.field(), &shift, bias.field()], |_, [field, shift, bias]| {
-            field + (shift - bias)
-        });
+        let shift = zip([&shift, bias.field()], |_, [shift, bias]| shift - bias);
+        let field = zip([hidden.field(), &shift], |_, [field, shift]| field + shift);
         let mut totals = own.clone();
         Factorial::new(top.causes(), field)
             .sharing_log_variance(hidden.log_variance())

@@ -18,6 +18,8 @@ pub struct Tiling {
     pub strips: usize,
     pub bands: usize,
     threads: usize,
+    /// Whether threads share out the bands, and not the strips.
+    by_rows: bool,
 }
 
 impl Tiling {
@@ -31,20 +33,31 @@ impl Tiling {
             .next_multiple_of(threads.div_ceil(least_bands.max(1)))
             .min(vectors.div_ceil(2));
         let bands = least_bands.max(threads.div_ceil(strips.max(1))).min(rows.div_ceil(LANES));
-        Self { rows, width, strips, bands, threads }
+        // The sums along rows that follow a tall product are shared out by rows too.
+        Self { rows, width, strips, bands, threads, by_rows: least_bands > 1 }
     }
 
     /// Tiles that are the same for any number of threads, for sums that run across them.
     pub fn fixed(rows: usize, width: usize, tallest: usize, cycles: usize) -> Self {
         let threads = threads_for(cycles * width.div_ceil(LANES));
-        Self { rows, width, strips: fixed_strips(width), bands: rows.div_ceil(tallest), threads }
+        Self {
+            rows,
+            width,
+            strips: fixed_strips(width),
+            bands: rows.div_ceil(tallest),
+            threads,
+            by_rows: false,
+        }
     }
 
-    /// Calls `work` once on each tile. A thread gets the same columns in every pass, so what one
+    /// Calls `work` once on each tile. A thread gets the same part in every pass, so what one
     /// pass writes is in the right cache for the next.
     pub fn each(self, work: &(dyn Fn(&Tile) + Sync)) {
         parallel(self.strips * self.bands, self.threads, &|task| {
-            let (strip, band) = (task / self.bands, task % self.bands);
+            let (strip, band) = match self.by_rows {
+                true => (task % self.strips, task / self.strips),
+                false => (task / self.bands, task % self.bands),
+            };
             // Bands are cut between the cache lines of a word of bits.
             let groups = share(self.rows.div_ceil(LANES), self.bands, band);
             let rows = groups.start * LANES..self.rows.min(groups.end * LANES);
