@@ -120,9 +120,9 @@ pub fn add_paired<S: Simd, const R: usize, const N: usize>(
 /// Adds the dot product of each lane's two pairs.
 #[inline(always)]
 fn add_dots<S: Simd>(totals: i32x16<S>, a: i32x16<S>, b: i32x16<S>) -> i32x16<S> {
-    let simd = totals.simd;
     #[cfg(target_arch = "x86_64")]
     {
+        let simd = totals.simd;
         if let Some(wide) = simd.level().as_avx512() {
             let [totals, a, b] = [totals.to_array(), a.to_array(), b.to_array()];
             let sum =
