@@ -172,6 +172,7 @@ fn doubtful_files_are_refused_with_the_line_and_the_cause() {
         ("a;b\n1.5;3\n2,5;4\n", ["line 3", "decimal comma"]),
         ("kg\n1,5\n2,25\n", ["line 2", "decimal comma"]),
         ("a,b\n5%,1\n", ["line 2", "unit"]),
+        ("cat,unknown\ndog,3\ncat,4\n", ["line 1", "Reader::header"]),
         ("x,2024\n1,2\n3,4\n", ["line 1", "Reader::header"]),
         ("a,b,c\na,y,z\n", ["line 1", "Reader::header"]),
         ("ann,cat\nbob,dog\ncy,emu\n", ["line 1", "Reader::header"]),

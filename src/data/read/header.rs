@@ -43,9 +43,12 @@ pub(super) fn find_header(rows: &[&Record], width: usize) -> Result<Option<usize
         ));
     }
     // Codes such as 2, 4 and "more" look like numbers under a name. A repeated header is no code.
+    // One word above numbers can also be a stray cell, so then the row's other words count too.
+    let is_lone = numeric.iter().filter(|&&at| is_word(row.field(at))).count() == 1;
+    let telling = if is_lone { (0..width).collect() } else { numeric.clone() };
     let code_in = |other: &&Record| {
         let is_code = |&&at: &&usize| other.field(at) == row.field(at) && is_word(row.field(at));
-        numeric.iter().find(is_code).filter(|_| other.fields != row.fields)
+        telling.iter().find(is_code).filter(|_| other.fields != row.fields)
     };
     match rows[at + 1..].iter().find_map(code_in) {
         Some(&at) => Err(doubt(row, &format!("{} comes again below it", excerpt(row.field(at))))),
