@@ -122,6 +122,21 @@ fn another_process_resumes_a_run_that_died() {
 }
 
 #[test]
+fn a_version_1_checkpoint_resumes() {
+    let mut trainer = Trainer::new(Greedy::new(Pcd::new(1)))
+        .epochs(100)
+        .batch_size(20)
+        .optimizer(Adam::new(0.01))
+        .l2(0.01);
+    let mut net = BeliefNet::load(fixture("checkpoint")).unwrap();
+    let score = |net: &BeliefNet| net.log_likelihood(&mixed(), &mut rng(1)).unwrap().mean;
+    let before = score(&net);
+    let history = trainer.resume(fixture("checkpoint"), &mut net, &mixed()).unwrap();
+    assert_eq!(history.epochs.len(), 200);
+    assert!(score(&net) > before + 0.3, "{before} became {}", score(&net));
+}
+
+#[test]
 fn a_different_run_is_refused_and_the_model_is_left_alone() {
     let (_folder, path) = scratch();
     let data = bits();

@@ -3,8 +3,8 @@
 use super::Progress;
 use crate::error::{Error, Result};
 use crate::store::{Archive, Tensor, refusal};
-use crate::train::Model;
 use crate::train::run::{Course, Run};
+use crate::train::{Model, Settings};
 
 /// The rows that stand for the data in a fingerprint.
 const SAMPLED_ROWS: usize = 64;
@@ -24,12 +24,9 @@ impl<M: Model> Run<'_, '_, M> {
             ("the number of stages", course.plan.stages.to_string()),
             ("the use of validation rows", course.plan.validated.to_string()),
         ];
-        let settings = format!("{:?}", course.settings);
-        let settings =
-            settings.trim_start_matches("Settings { ").trim_end_matches(" }").split(", ");
-        let settings = settings.map(|setting| ("a setting", setting.to_owned()));
         // The data come first, because the default settings follow from their size.
-        run.into_iter().chain(settings).map(|(name, value)| (name.to_owned(), value)).collect()
+        let all = run.into_iter().chain(named(&course.settings));
+        all.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
     /// The course of the stage that `progress` stands in, unless it is another run's.
@@ -40,11 +37,12 @@ impl<M: Model> Run<'_, '_, M> {
             return Err(another_run("its strategy had more stages"));
         }
         let course = self.course(progress.stage)?;
-        let (now, then) = (self.fingerprint(&course), &progress.fingerprint);
-        if let Some(((name, then), (_, now))) =
-            then.iter().zip(&now).find(|(then, now)| then != now)
-        {
-            return Err(another_run(format!("{name} was `{then}`, and is now `{now}`")));
+        // Going by name lets a later version compare more than this one stored.
+        for (name, now) in self.fingerprint(&course) {
+            let stored = progress.fingerprint.iter().find(|(stored, _)| *stored == name);
+            if let Some((_, then)) = stored.filter(|(_, then)| *then != now) {
+                return Err(another_run(format!("{name} was `{then}`, and is now `{now}`")));
+            }
         }
         if own.schema != stored.schema {
             return Err(another_run("its model was built on other columns or data"));
@@ -56,6 +54,38 @@ impl<M: Model> Run<'_, '_, M> {
         }
         Ok(course)
     }
+}
+
+/// These names and texts are part of the file format.
+fn named(settings: &Settings) -> [(&'static str, String); 12] {
+    let Settings {
+        length,
+        batch_size,
+        optimizer,
+        schedule,
+        warm_up,
+        l1,
+        l2,
+        sparsity,
+        clip,
+        centred,
+        shuffle,
+        binarize,
+    } = settings;
+    [
+        ("the length", format!("{length:?}")),
+        ("the batch size", batch_size.to_string()),
+        ("the optimiser", format!("{optimizer:?}")),
+        ("the schedule", format!("{schedule:?}")),
+        ("the warm-up", warm_up.to_string()),
+        ("l1", l1.to_string()),
+        ("l2", l2.to_string()),
+        ("the sparsity", format!("{sparsity:?}")),
+        ("the clipping norm", format!("{clip:?}")),
+        ("centring", centred.to_string()),
+        ("shuffling", shuffle.to_string()),
+        ("binarising", binarize.to_string()),
+    ]
 }
 
 pub fn another_run(cause: impl std::fmt::Display) -> Error {
