@@ -18,7 +18,7 @@ mod kinds;
 mod matching;
 #[cfg(feature = "files")]
 mod read;
-#[cfg(feature = "files")]
+#[cfg(any(feature = "files", feature = "pictures"))]
 mod replace;
 mod reshape;
 mod rows;
@@ -36,7 +36,7 @@ pub use construct::Number;
 pub use dataset::{Cell, Dataset};
 #[cfg(feature = "files")]
 pub use read::Reader;
-#[cfg(feature = "files")]
+#[cfg(any(feature = "files", feature = "pictures"))]
 pub(crate) use replace::replace_file;
 pub use rows::{Encoded, Rows};
 pub use scaling::Scaling;

@@ -24,6 +24,7 @@ pub use statistics::{curves, moments};
 
 use std::path::Path;
 
+use crate::data::replace_file;
 use crate::error::{Error, Result};
 
 /// Writes a picture whose format has this `extension`.
@@ -32,7 +33,7 @@ fn write(path: &Path, extension: &str, bytes: &[u8]) -> Result<()> {
         let cause = format!("this picture's name must end in .{extension}, which is its format");
         return Err(Error::File { path: path.into(), line: None, cause });
     }
-    std::fs::write(path, bytes).map_err(|source| Error::Io { path: path.into(), source })
+    replace_file(path, |file| file.write_all(bytes))
 }
 
 #[cfg(doctest)]
