@@ -7,6 +7,7 @@ use super::columns::Kind;
 use super::dataset::{Band, Dataset};
 use super::matching::Sources;
 use super::rows::{Rows, Span};
+use super::scaling::Scaling;
 use super::schema::Schema;
 use crate::Result;
 
@@ -80,7 +81,9 @@ impl Rows {
             }
             excused
         })?;
-        let gap = cells.find(f64::is_nan);
+        // One pass usually shows that real cells have neither gaps nor outliers.
+        let is_plain = block.kind == Kind::Real && self.is_within_reach(&block, &cells);
+        let gap = if is_plain { None } else { cells.find(f64::is_nan) };
         if let Some(Found { row: first, .. }) = gap {
             self.incomplete.resize(len, false);
             for row in first..len {
@@ -100,12 +103,21 @@ impl Rows {
             }
             Kind::Real => {
                 self.all_bits = false;
-                self.check_reach(&block, band, &cells)?;
+                if !is_plain {
+                    self.check_reach(&block, band, &cells)?;
+                }
             }
             Kind::Categorical(_) => {}
         }
         self.spans.push(Span { block, source: band.first, cells, has_gaps: gap.is_some() });
         Ok(())
+    }
+
+    /// Whether every cell is observed, and within a bound that suits all the columns.
+    fn is_within_reach(&self, block: &Block, cells: &Cells) -> bool {
+        let reach = |scaling: &Scaling| MOST_DEVIATIONS * scaling.scale - scaling.shift.abs();
+        let least = self.schema.scalings(block).iter().map(reach).fold(f64::MAX, f64::min).max(0.0);
+        cells.find(|value| value.is_nan() | (value.abs() > least)).is_none()
     }
 
     fn check_reach(&self, block: &Block, band: &Band, cells: &Cells) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The Gaussian layer whose variance depends on its parents.
 
 use super::{DirectedLayer, Factorial, Gradient, LEAST_LOG_VARIANCE, Layer, Parameter, Score};
-use crate::compute::{Batch, Field, zip};
+use crate::compute::{Batch, Direction, Field, zip};
 use crate::error::Result;
 use crate::units::Units;
 
@@ -48,7 +48,7 @@ impl HeteroscedasticLayer {
 
     fn field(&self, (weight, bias): Affine, above: &Batch) -> Batch {
         let [weight, bias] = [weight, bias].map(|index| &self.parameters[index].values);
-        Field::product(above, weight).plus(bias).values()
+        Field::product(above, weight, Direction::Forward, None).plus(bias).values()
     }
 }
 

@@ -131,7 +131,7 @@ impl<F> LinearLayer<F> {
 
     /// Carries a gradient with respect to the field back to the inputs.
     pub(crate) fn input_gradient(&self, field_gradient: &Batch) -> Batch {
-        Field::of(self.weights().product(field_gradient, Direction::Backward, Rounding::GRADIENT))
+        Field::product(field_gradient, self.weights(), Direction::Backward, Rounding::GRADIENT)
             .values()
     }
 

@@ -6,7 +6,7 @@ use super::{
     DirectedLayer, Factorial, Gradient, Layer, LinearLayer, Parameter, Phase, Recognizer, Role,
     Score, Side, UndirectedLayer,
 };
-use crate::compute::{Batch, Direction, Field, Matrix, column_sums, row_dots, zip};
+use crate::compute::{Batch, Direction, Field, Matrix, column_products, column_sums, zip};
 use crate::error::{Error, Result};
 use crate::units::{Family, Units};
 
@@ -195,8 +195,7 @@ impl Rbm {
         let input = self.coupling(side.other(), other);
         if self.log_variance(side.other()).is_some() {
             // The other side's variances act through φ, and ∂φ/∂ log s = −φ.
-            let back =
-                Field::of(self.weights().product(&score.field, side.other().inwards(), None));
+            let back = Field::product(&score.field, self.weights(), side.other().inwards(), None);
             let real = self.units(side.other()).indicator(Family::Gaussian);
             let terms =
                 zip([&back.values(), &input, &real], |_, [back, input, real]| -back * input * real);
@@ -277,10 +276,12 @@ impl UndirectedLayer for Rbm {
         {
             None => gradients[WEIGHT].add_outer(&below, weighted),
             Some(side) => {
-                let outer = gradients[WEIGHT].sum.outer(&below, weighted);
-                let variances = self.log_variance_gradient(side, phase, factor, &outer, &sums);
+                let products =
+                    self.add_outer_and_dot(side, &below, weighted, &mut gradients[WEIGHT]);
+                let bias_gradient = &sums[usize::from(side == Side::Hidden)];
+                let variances =
+                    self.log_variance_gradient(side, phase, factor, &products, bias_gradient);
                 gradients[LOG_VARIANCE].sum.add(variances);
-                gradients[WEIGHT].sum.add(outer);
             }
         }
         for (bias, sum) in [VISIBLE_BIAS, HIDDEN_BIAS].into_iter().zip(sums) {
@@ -290,6 +291,24 @@ impl UndirectedLayer for Rbm {
 }
 
 impl Rbm {
+    /// Adds `below`ᵀ × `above` to the weights' gradient. For each unit on `side`, returns the dot
+    /// product of its weights with what was added to theirs.
+    fn add_outer_and_dot(
+        &self,
+        side: Side,
+        below: &Batch,
+        above: Batch,
+        gradient: &mut Gradient,
+    ) -> Batch {
+        if side == Side::Visible {
+            return gradient.sum.add_outer_and_dot(below, above, self.weights());
+        }
+        let outer = gradient.sum.outer(below, above);
+        let dots = column_products([self.weights(), &outer], None);
+        gradient.sum.add(outer);
+        dots
+    }
+
     /// ∂(−E)/∂ log s = x² / 2s − φ(x) × field. The second term is each parameter of the field times
     /// its own gradient, which saves computing the field.
     fn log_variance_gradient(
@@ -297,24 +316,17 @@ impl Rbm {
         side: Side,
         phase: &Phase,
         factor: f32,
-        outer: &Batch,
-        [visible, hidden]: &[Batch; 2],
+        products: &Batch,
+        bias_gradient: &Batch,
     ) -> Batch {
-        let weights = self.values(WEIGHT);
-        let (states, bias_gradient, products) = match side {
-            Side::Visible => (phase.visible, visible, row_dots(weights, outer)),
-            Side::Hidden => {
-                let products = zip([weights, outer], |_, [weight, gradient]| weight * gradient);
-                (phase.hidden, hidden, column_sums(&products, None))
-            }
-        };
+        let states = if side == Side::Visible { phase.visible } else { phase.hidden };
         // An averaged side's ⟨x²⟩ and ⟨x × field⟩ exceed the means' by s and by 0.
         let spread =
             if side == phase.averaged { 0.5 * phase.weights.iter().sum::<f32>() } else { 0.0 };
-        let squares = column_sums(&zip([states], |_, [x]| x * x), Some(phase.weights));
+        let squares = column_products([states, states], Some(phase.weights));
         let precision = self.values(LOG_VARIANCE).exp_minus();
         let (real, bias) = (self.units(side).indicator(Family::Gaussian), self.values(side.bias()));
-        let terms = [&squares, &precision, &products, bias, bias_gradient, &real];
+        let terms = [&squares, &precision, products, bias, bias_gradient, &real];
         zip(terms, move |_, [squares, precision, products, bias, gradient, real]| {
             real * (factor * (0.5 * squares * precision + spread) - products - bias * gradient)
         })

@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::{DirectedLayer, Factorial, Gradient, Layer, Parameter, Score};
-use crate::compute::{Batch, Field};
+use crate::compute::{Batch, Direction, Field, Matrix};
 use crate::error::{Error, Result};
 use crate::units::{Family, Units};
 
@@ -58,7 +58,7 @@ impl TableLayer {
 
     /// The probability that each child is on, in a row for each joint state of the parents.
     pub fn probabilities(&self) -> DMatrix<f32> {
-        Factorial::new(&self.children, self.table().clone()).mean().to_rows()
+        Factorial::new(&self.children, Batch::clone(self.table())).mean().to_rows()
     }
 
     /// Replaces the [`probabilities`](Self::probabilities). Those of a softmax group must sum to 1.
@@ -84,7 +84,7 @@ impl TableLayer {
     }
 
     /// A row for each joint state.
-    fn table(&self) -> &Batch {
+    fn table(&self) -> &Matrix {
         &self.log_odds[0].values
     }
 
@@ -135,7 +135,9 @@ impl DirectedLayer for TableLayer {
     }
 
     fn generate<'a>(&'a self, above: &'a Batch) -> Factorial<'a> {
-        let field = Field::product(&self.joint_states(above), self.table()).values();
+        let field =
+            Field::product(&self.joint_states(above), self.table(), Direction::Forward, None)
+                .values();
         Factorial::new(&self.children, field)
     }
 

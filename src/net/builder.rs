@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rand::Rng;
 
 use super::{BeliefNet, Link};
-use crate::compute::{Batch, Field, Noise, zip};
+use crate::compute::{Batch, Direction, Field, Noise, zip};
 use crate::data::{ColumnRef, Dataset, Schema};
 use crate::error::{Error, Result};
 use crate::layer::{Factorial, Independent, Layer, LinearLayer, Parameter, Rbm};
@@ -182,7 +182,9 @@ fn directed(from: &Level, to: &Level, noise: &mut Noise) -> Result<LinearLayer> 
     let mut layer = LinearLayer::onto(from.units.width(), to.units.clone())?;
     let sd = (2.0 / (from.units.width() + to.units.width()) as f32).sqrt();
     randomise(&mut layer.parameters_mut()[0], sd, noise);
-    let typical = Field::product(&Batch::from_row(&from.means), layer.weights()).values();
+    let typical =
+        Field::product(&Batch::from_row(&from.means), layer.weights(), Direction::Forward, None)
+            .values();
     *layer.parameters_mut()[1].values =
         zip([&to.field(), &typical], |_, [wanted, typical]| wanted - typical);
     Ok(layer)

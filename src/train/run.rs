@@ -169,7 +169,7 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
         // Without validation rows the measure only shows progress, so it must cost next to nothing.
         let sample = match self.validation {
             Some(_) => MEASURED_ROWS,
-            None => (course.rows / 64).clamp(8, MEASURED_ROWS),
+            None => (course.rows / 128).clamp(8, MEASURED_ROWS),
         };
         let measure = |rows, most| self.measure(rows, most, course.plan.stage);
         let train = measure(&self.rows, sample);

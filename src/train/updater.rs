@@ -1,7 +1,7 @@
 //! Applying gradients: clipping, sparsity, centring, decay and the optimiser.
 
 use super::{Gradients, Part, Parts, Settings, Step};
-use crate::compute::{Batch, Centring, Memory, Outcome, Rounding, Update, row_dots, zip};
+use crate::compute::{Batch, Centring, Memory, Outcome, Rounding, Update, sum_of_squares, zip};
 use crate::layer::{Activity, Gradient, LEAST_LOG_VARIANCE, Parameter, Role};
 
 /// How far the offsets move towards each batch's means.
@@ -70,12 +70,7 @@ impl Updater {
 
     fn norm(&mut self) -> f32 {
         let used = self.gradients.iter_mut().filter(|gradient| !gradient.sum.is_empty());
-        let squares = used.map(|gradient| {
-            let values = &*gradient.sum.expand();
-            let rows = row_dots(values, values);
-            (0..rows.width()).map(|row| f64::from(rows.get(0, row))).sum::<f64>()
-        });
-        squares.sum::<f64>().sqrt() as f32
+        used.map(|gradient| sum_of_squares(gradient.sum.expand())).sum::<f64>().sqrt() as f32
     }
 }
 

@@ -325,7 +325,7 @@ impl<'a> Factorial<'a> {
         match (self.field.get(), &self.pending) {
             (Some(field), _) => Field::given(field, self.rows),
             (None, Some(Affine { input, weights, direction, bias, rounding })) => {
-                Field::of(weights.product(input, *direction, *rounding)).plus(bias)
+                Field::product(input, weights, *direction, *rounding).plus(bias)
             }
             (None, None) => unreachable!("every constructor gives a field or a product"),
         }

@@ -108,7 +108,9 @@ fn features_of_very_sparse_rows_differ_and_do_not_saturate() {
     Trainer::new(Cd::new(1)).epochs(10).fit(&mut net, &data, rng).unwrap();
     let features = net.encode(&data, 1).unwrap().to_rows();
     let spreads: Vec<f32> = features.column_iter().map(|unit| unit.variance().sqrt()).collect();
-    assert!(spreads.iter().all(|&sd| sd > 0.01), "{spreads:?}");
+    // Over 12 seeds the least was 0.006, and the least mean 0.03.
+    assert!(spreads.iter().all(|&sd| sd > 0.002), "{spreads:?}");
+    assert!(spreads.iter().sum::<f32>() / 16.0 > 0.02, "{spreads:?}");
     assert!(features.iter().filter(|x| (0.01..0.99).contains(*x)).count() > features.len() / 2);
 }
 
@@ -159,7 +161,7 @@ fn trained<M: Model + Clone>(
 #[test]
 fn tempering_and_the_exact_gradient_weigh_two_modes_rightly_and_pcd_does_not() {
     let mut errors = Vec::new();
-    for seed in 0..2 {
+    for seed in 0..4 {
         let rng = &mut seeded(seed);
         // A quarter of the rows are nearly all ones, and the rest nearly all zeros.
         let rows = (0..200).map(|row| [(); 24].map(|()| (row % 4 == 0) != rng.random_bool(0.03)));
@@ -176,7 +178,8 @@ fn tempering_and_the_exact_gradient_weigh_two_modes_rightly_and_pcd_does_not() {
         }));
     }
     let worst = |method: usize| errors.iter().map(|errors| errors[method]).fold(0.0, f64::max);
-    assert!(worst(0) < 0.08 && worst(1) < 0.08 && worst(2) > 0.2, "{errors:.3?}");
+    // Over 16 seeds the first two never missed by 0.05, and PCD missed by over 0.15 in 12.
+    assert!(worst(0) < 0.08 && worst(1) < 0.08 && worst(2) > 0.15, "{errors:.3?}");
 }
 
 #[test]

@@ -138,7 +138,8 @@ impl Recipe {
             for (name, expected) in NAMES.into_iter().zip([w + step, b, c]) {
                 let what =
                     format!("{self:?} on {rows}×{visible}×{hidden}, update {number}: {name}");
-                // Large batches are rounded to 16 bits, and Adam's step is up to 100 times SGD's.
+                // Large batches are rounded to 16 bits. Adam's epsilon of 0.01 multiplies a small
+                // gradient, and so its error, by up to 100.
                 let slack = if self.adam && rows > 20 { 100.0 } else { 1.0 };
                 let tolerance = slack * if name == "weight" { 2e-5 } else { 3e-4 };
                 assert_close(

@@ -99,11 +99,6 @@ impl TileOut<'_> {
         });
     }
 
-    /// The same tile, with its first row as row 0.
-    pub fn renumbered(self) -> Self {
-        Self { rows: 0..self.rows.len(), ..self }
-    }
-
     /// The same tile, for a shorter time.
     pub fn reborrow(&mut self) -> TileOut<'_> {
         TileOut { rows: self.rows.clone(), ..*self }

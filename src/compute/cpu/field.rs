@@ -8,9 +8,8 @@ use fearless_simd::prelude::*;
 
 use super::bits::{Bits, WORD};
 use super::disjoint::{Disjoint, TileOut};
-use super::input::Input;
 use super::math::{bernoulli, sigmoid};
-use super::panel::Weights;
+use super::matrix::{Direction, Matrix, Rounding};
 use super::product::Product;
 use super::reader::Vectors;
 use super::simd::{LANES, Line, keep};
@@ -34,13 +33,14 @@ impl<'a> Field<'a> {
         Self { rows, width: values.width(), bias: Some(values), product: None }
     }
 
-    /// `weights` is dense, and has a row for each input.
-    pub fn product(input: &'a Batch, weights: &'a Batch) -> Self {
-        assert_eq!(input.width(), weights.rows(), "the batch's width does not fit the layer");
-        Self::of(Product::new(Input::new(input), Weights::Plain(weights.tensor())))
-    }
-
-    pub fn of(product: Product<'a>) -> Self {
+    /// `input` times `weights`, as [`Matrix::product`] gives it.
+    pub fn product(
+        input: &'a Batch,
+        weights: &'a Matrix,
+        direction: Direction,
+        rounding: Option<Rounding>,
+    ) -> Self {
+        let product = weights.product(input, direction, rounding);
         let (rows, width) = (product.input.rows, product.weights.width());
         Self { rows, width, bias: None, product: Some(product) }
     }

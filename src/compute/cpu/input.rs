@@ -26,7 +26,7 @@ pub enum Method<'a> {
     Sparse(Bits, &'a Tensor),
     Dense(&'a Tensor),
     /// Multiply two inputs at a time, in 16 bits.
-    Paired(Rounded),
+    Paired(Cow<'a, Rounded>),
     /// Take dot products with the rows of transposed weights.
     Dots(Cow<'a, Tensor>),
 }
@@ -59,9 +59,10 @@ impl<'a> Input<'a> {
         Self { rows: batch.rows(), cycles: dense_cycles(&values), method: Method::Dots(values) }
     }
 
-    /// `rounded` is the transpose of `values`.
-    pub fn paired(rounded: Rounded, values: &Tensor) -> Self {
-        Self { method: Method::Paired(rounded), rows: values.rows(), cycles: paired_cycles(values) }
+    /// `columns` has a column for each row of the input.
+    pub fn paired(columns: Cow<'a, Rounded>) -> Self {
+        let (rows, cycles) = (columns.width, paired_cycles(columns.width * columns.depth));
+        Self { method: Method::Paired(columns), rows, cycles }
     }
 
     /// Whether a tile has a set-up cost that only many rows repay.
@@ -72,15 +73,16 @@ impl<'a> Input<'a> {
 
 /// The cycles that pairing saves for each vector of outputs.
 pub fn saved_by_pairing(values: &Tensor) -> usize {
-    sparse_cycles(values).min(dense_cycles(values)).saturating_sub(paired_cycles(values))
+    let paired = paired_cycles(values.rows() * values.width());
+    sparse_cycles(values).min(dense_cycles(values)).saturating_sub(paired)
 }
 
 fn dense_cycles(values: &Tensor) -> usize {
     values.rows() * values.width() / 2
 }
 
-fn paired_cycles(values: &Tensor) -> usize {
-    values.rows() * values.width() * 9 / 32
+fn paired_cycles(cells: usize) -> usize {
+    cells * 9 / 32
 }
 
 /// Judges by up to 8 rows spread over the tensor.

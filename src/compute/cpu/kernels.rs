@@ -31,7 +31,7 @@ impl<'a> Masks<'a> {
 }
 
 /// The values of a panel's inputs, in each row of a tile.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Values<'a> {
     values: &'a [f32],
     stride: usize,
@@ -43,43 +43,45 @@ impl<'a> Values<'a> {
         let stride = tensor.pitch() * LANES;
         Self { values: &tensor.lines.cast()[tile.rows.start * stride + first..], stride }
     }
+
+    #[inline(always)]
+    fn row(self, row: usize, depth: usize) -> &'a [f32] {
+        &self.values[row * self.stride..][..depth]
+    }
 }
 
-/// Adds the weights of the inputs that are on, times their `values` if they are not all 1. Given an
+/// Adds the weights of the inputs that are on, times their `values` if they are `REAL`. Given an
 /// `origin`, each row's sums start there.
 #[inline(always)]
-pub fn add_active<S: Simd, const N: usize, const NARROW: bool>(
+pub fn add_active<S: Simd, const N: usize, const NARROW: bool, const REAL: bool>(
     simd: S,
     panel: Panel,
-    (masks, values): (Masks, Option<Values>),
+    (masks, values): (Masks, Values),
     origin: Option<&[Line]>,
     (sums, pitch): (&mut [Line], usize),
 ) {
-    let (adder, lines) = (Adder::<S, N, NARROW>::new(simd, panel), Adder::<S, N, NARROW>::LINES);
-    let depth = panel.depth.clamp(1, DEPTH);
-    assert!((depth - 1) * panel.pitch + lines <= panel.lines.len());
-    for (row, (mask, sums)) in masks.each_row().zip(sums.chunks_mut(pitch)).enumerate() {
-        let mut mask = mask & u64::MAX >> (DEPTH - depth);
+    let adder = Adder::<S, N, NARROW>::new(simd, panel);
+    for (row, mask) in masks.each_row().enumerate() {
+        let mut mask = mask & u64::MAX >> (DEPTH - adder.depth());
         if mask == 0 && origin.is_none() {
             continue;
         }
+        let sums = &mut sums[row * pitch..][..N];
+        let values = if REAL { values.row(row, adder.depth()) } else { &[] };
         let mut totals = adder.begin(origin.unwrap_or(sums));
         while mask != 0 {
             let input = mask.trailing_zeros() as usize;
             mask &= mask - 1;
-            let start = input * panel.pitch;
-            // SAFETY: the mask keeps `input` below the depth, whose last row is checked above.
-            let weights =
-                load_all(simd, unsafe { panel.lines.get_unchecked(start..start + lines) });
-            match values {
-                None => totals = adder.add(totals, weights),
-                Some(Values { values, stride }) => {
-                    let value = splat(simd, values[row * stride + input]);
-                    totals
-                        .iter_mut()
-                        .zip(weights)
-                        .for_each(|(total, weight)| *total = weight.mul_add(value, *total));
+            // SAFETY: the mask keeps `input` below the depth.
+            let weights = unsafe { adder.weights(input) };
+            if REAL {
+                // SAFETY: likewise, and there is a value for each input.
+                let value = splat(simd, unsafe { *values.get_unchecked(input) });
+                for (total, weight) in totals.iter_mut().zip(weights) {
+                    *total = weight.mul_add(value, *total);
                 }
+            } else {
+                totals = adder.add(totals, weights);
             }
         }
         adder.end(totals, origin, sums);
@@ -96,16 +98,17 @@ pub fn add_dense<S: Simd, const R: usize, const N: usize>(
     rows: std::ops::Range<usize>,
     (sums, pitch): (&mut [Line], usize),
 ) -> usize {
-    let end = rows.end - rows.len() % R;
+    let (adder, end) = (Adder::<S, N, false>::new(simd, panel), rows.end - rows.len() % R);
     for first in (rows.start..end).step_by(R) {
         let mut totals = [[splat(simd, 0.0); N]; R];
         let mut values = [&[][..]; R];
         for row in 0..R {
             totals[row] = load_all(simd, &sums[(first + row) * pitch..][..N]);
-            values[row] = &inputs.values[(first + row) * inputs.stride..][..panel.depth];
+            values[row] = inputs.row(first + row, adder.depth());
         }
-        for input in 0..panel.depth {
-            let weights = panel.row::<S, N>(simd, input, N);
+        for input in 0..adder.depth() {
+            // SAFETY: the loop keeps `input` below the depth.
+            let weights = unsafe { adder.weights(input) };
             for (totals, values) in totals.iter_mut().zip(values) {
                 let value = splat(simd, values[input]);
                 for (total, weight) in totals.iter_mut().zip(weights) {

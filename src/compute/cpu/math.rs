@@ -69,11 +69,15 @@ pub fn bernoulli<S: Simd>(field: Vector<S>, seed: u64, column: usize) -> mask32x
     draw.mul_add(exp(-field), draw).simd_lt(1.0)
 }
 
-/// Standard normal draws, by the Box–Muller transform.
+/// Two vectors of independent standard normal draws, by the Box–Muller transform.
 #[inline(always)]
-pub fn normal<S: Simd>(simd: S, seed: u64, column: usize) -> Vector<S> {
+pub fn normals<S: Simd>(simd: S, seed: u64, column: usize) -> [Vector<S>; 2] {
     let radius = (ln(uniform(simd, seed, column)) * -2.0).sqrt();
-    let angle = (uniform(simd, !seed.rotate_left(32), column) - 0.5) * PI;
+    // The series converge quickly for half the angle.
+    let half = (uniform(simd, !seed.rotate_left(32), column) - 0.5) * PI;
     let sine = [-1.0 / 39_916_800.0, 1.0 / 362_880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0];
-    radius * angle * polynomial(angle * angle, sine)
+    let cosine = [-1.0 / 3_628_800.0, 1.0 / 40_320.0, -1.0 / 720.0, 1.0 / 24.0, -0.5, 1.0];
+    let (sine, cosine) = (half * polynomial(half * half, sine), polynomial(half * half, cosine));
+    let chord = (radius + radius) * sine;
+    [chord * cosine, radius - chord * sine]
 }

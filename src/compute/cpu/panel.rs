@@ -1,11 +1,13 @@
 //! The weights as the inner loops see them: 64 inputs by a few vectors of outputs.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use super::rounded::Rounded;
-use super::rounded::narrow::{START_ROW, STEPS_ROW, widen};
+use super::rounded::narrow::{HEIGHT, START_ROW, STEPS_ROW, widen};
 use super::simd::{LANES, Line, Vector, splat};
 use super::tensor::Tensor;
 
@@ -65,7 +67,7 @@ impl<'a> Weights<'a> {
                 (&*scratch, pitch)
             }
         };
-        Panel { lines, pitch, depth }
+        Panel { lines, down: pitch, across: 1, depth }
     }
 }
 
@@ -73,32 +75,26 @@ impl<'a> Weights<'a> {
 #[derive(Clone, Copy)]
 pub struct Panel<'a> {
     pub lines: &'a [Line],
-    pub pitch: usize,
+    /// Lines from one input to the next, and from one column to the next.
+    pub down: usize,
+    pub across: usize,
     pub depth: usize,
 }
 
-impl Panel<'_> {
-    /// The same inputs, without the first `vectors` of outputs.
+impl<'a> Panel<'a> {
+    /// The same inputs, without the first `columns`.
     #[inline(always)]
-    pub fn skip<const NARROW: bool>(self, vectors: usize) -> Self {
-        Self { lines: &self.lines[if NARROW { vectors / 2 } else { vectors }..], ..self }
+    pub fn skip(self, columns: usize) -> Self {
+        Self { lines: &self.lines[columns * self.across..], ..self }
     }
 
-    /// The first `count` lines of one input's weights.
+    /// One column's line for each input.
     #[inline(always)]
-    pub fn lines(&self, input: usize, count: usize) -> &[Line] {
-        &self.lines[input * self.pitch..][..count]
-    }
-
-    /// The same [`lines`](Self::lines), loaded.
-    #[inline(always)]
-    pub fn row<S: Simd, const N: usize>(
-        &self,
-        simd: S,
-        input: usize,
-        count: usize,
-    ) -> [Vector<S>; N] {
-        load_all(simd, self.lines(input, count))
+    pub fn column(self, column: usize) -> impl Iterator<Item = &'a Line> + Clone {
+        let Self { lines, down, depth, .. } = self.skip(column);
+        assert!(depth.saturating_sub(1) * down < lines.len());
+        // SAFETY: the last input's line is checked above.
+        (0..depth).map(move |input| unsafe { lines.get_unchecked(input * down) })
     }
 }
 
@@ -115,31 +111,57 @@ pub fn load_all<S: Simd, const N: usize>(simd: S, lines: &[Line]) -> [Vector<S>;
 /// How a panel's lines are added up into `N` vectors of sums, so that each inner loop is written
 /// once for full and for narrow weights.
 #[derive(Clone, Copy)]
-pub struct Adder<S: Simd, const N: usize, const NARROW: bool> {
+pub struct Adder<'a, S: Simd, const N: usize, const NARROW: bool> {
+    panel: Panel<'a>,
     starts: [Vector<S>; N],
     /// The starts, widened.
     zeros: [Vector<S>; N],
     steps: [Vector<S>; N],
 }
 
-impl<S: Simd, const N: usize, const NARROW: bool> Adder<S, N, NARROW> {
+impl<'a, S: Simd, const N: usize, const NARROW: bool> Adder<'a, S, N, NARROW> {
     /// The lines of weights, and so the running totals, that `N` vectors of outputs take.
     pub const LINES: usize = if NARROW { N.div_ceil(2) } else { N };
 
     #[inline(always)]
-    pub fn new(simd: S, panel: Panel) -> Self {
+    pub fn new(simd: S, panel: Panel<'a>) -> Self {
+        // Stating the layout lets the compiler fold it into the loads.
+        let (down, across) = if NARROW { (1, HEIGHT) } else { (panel.down, 1) };
+        let panel = Panel { down, across, depth: panel.depth.clamp(1, DEPTH), ..panel };
+        assert!((panel.depth - 1) * down + (Self::LINES - 1) * across < panel.lines.len());
         let unused = [splat(simd, 0.0); N];
-        let mut adder = Self { starts: unused, zeros: unused, steps: unused };
+        let mut adder = Self { panel, starts: unused, zeros: unused, steps: unused };
         if NARROW {
-            adder.starts = panel.row(simd, START_ROW, Self::LINES);
             for vector in 0..N {
                 let (line, half) = (vector / 2, vector % 2);
+                let column = &panel.lines[line * HEIGHT..][..HEIGHT];
+                adder.starts[line] = column[START_ROW].load(simd);
                 adder.zeros[vector] = widen(adder.starts[line], half);
-                adder.steps[vector] =
-                    panel.lines[(STEPS_ROW + half) * panel.pitch + line].load(simd);
+                adder.steps[vector] = column[STEPS_ROW + half].load(simd);
             }
         }
         adder
+    }
+
+    /// The number of inputs, from 1 to [`DEPTH`].
+    #[inline(always)]
+    pub fn depth(&self) -> usize {
+        self.panel.depth
+    }
+
+    /// One input's lines, and then zeros.
+    ///
+    /// # Safety
+    /// `input` must be below the [`depth`](Self::depth).
+    #[inline(always)]
+    pub unsafe fn weights(&self, input: usize) -> [Vector<S>; N] {
+        let (Panel { lines, down, across, .. }, simd) = (self.panel, self.starts[0].simd);
+        let mut weights = [splat(simd, 0.0); N];
+        for (column, weights) in weights[..Self::LINES].iter_mut().enumerate() {
+            // SAFETY: `new` checked the last input's last line.
+            *weights = unsafe { lines.get_unchecked(input * down + column * across) }.load(simd);
+        }
+        weights
     }
 
     /// The running totals for a row whose sums so far are `sums`.

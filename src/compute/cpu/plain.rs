@@ -8,28 +8,26 @@ use super::matrix::Matrix;
 use super::panel::Weights;
 use super::product::Product;
 use super::reduce::largest_magnitude;
-use super::sum::Terms;
+use super::sum::{Left, Terms};
 use super::tensor::Tensor;
 use super::threads::parallel_rows;
 use super::tile::{TILE_WIDTH, Tile};
-use crate::compute::Batch;
 
 /// Rows of weights that stay in an L1 cache.
 const BAND: usize = 64;
 
 /// Adds `rate` × Σ left × right to `weights`, if each left factor is sparse bits from a batch that
 /// is small beside the weights, and no step can reach `limit`. Returns whether it did.
-pub fn add_sparse_steps(weights: &mut Tensor, terms: &Terms, rate: f32, limit: f32) -> bool {
-    let bounded = |(left, right): &(Batch, Matrix)| {
-        left.is_bits()
+pub fn add_sparse_steps<'a>(weights: &mut Tensor, terms: &'a Terms, rate: f32, limit: f32) -> bool {
+    let sparse = |(left, right): &'a (Left, Matrix)| {
+        let Left::Transposed(left) = left else { return None };
+        let bounded = left.is_bits()
             && 16 * left.width() <= left.rows()
-            && rate * largest_magnitude(right) * (left.width() as f32) < limit
+            && rate * largest_magnitude(right) * (left.width() as f32) < limit;
+        bounded.then(|| Input::new(left)).filter(|input| !input.is_tabled())
     };
-    if !terms.iter().flatten().all(bounded) {
-        return false;
-    }
-    let inputs = terms.each_ref().map(|term| term.as_ref().map(|(left, _)| Input::new(left)));
-    if inputs.iter().flatten().any(Input::is_tabled) {
+    let inputs = terms.each_ref().map(|term| term.as_ref().and_then(sparse));
+    if inputs.iter().flatten().count() < terms.iter().flatten().count() {
         return false;
     }
     let steps = terms.each_ref().map(|term| term.as_ref().map(|(_, right)| right.scaled(|_| rate)));

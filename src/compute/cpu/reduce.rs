@@ -16,10 +16,15 @@ use crate::compute::batch::Batch;
 
 /// The weighted sum of a batch's rows, or their plain sum without `weights`.
 pub fn column_sums(batch: &Batch, weights: Option<&[f32]>) -> Batch {
+    column_products([batch], weights)
+}
+
+/// The [`column_sums`] of the `factors`, multiplied cell by cell.
+pub fn column_products<const N: usize>(factors: [&Batch; N], weights: Option<&[f32]>) -> Batch {
     const RUN: usize = 4;
-    let mut out = Tensor::zeros(1, batch.width());
-    let (vectors, cells, rows) = (out.vectors(), Vectors::of(batch), batch.rows());
-    parallel_rows(&mut out.lines[..vectors], 1, 8 * batch.rows(), &|vectors, out| {
+    let mut out = Tensor::zeros(1, factors[0].width());
+    let (vectors, cells, rows) = (out.vectors(), factors.map(Vectors::of), factors[0].rows());
+    parallel_rows(&mut out.lines[..vectors], 1, 8 * rows, &|vectors, out| {
         vectorised!(simd => for (first, out) in vectors.clone().step_by(RUN).zip(out.chunks_mut(RUN)) {
             // A short last run repeats its last vector, which keeps the loop's shape fixed.
             let at: [usize; RUN] = std::array::from_fn(|i| (first + i).min(vectors.end - 1));
@@ -27,7 +32,9 @@ pub fn column_sums(batch: &Batch, weights: Option<&[f32]>) -> Batch {
             for row in 0..rows {
                 let weight = weights.map_or(1.0, |weights| weights[row]);
                 for (total, vector) in totals.iter_mut().zip(at) {
-                    *total = cells.get(simd, row, vector).mul_add(weight, *total);
+                    let mut product = cells[0].get(simd, row, vector);
+                    cells[1..].iter().for_each(|cells| product *= cells.get(simd, row, vector));
+                    *total = product.mul_add(weight, *total);
                 }
             }
             for (line, total) in out.iter_mut().zip(totals) {
@@ -53,20 +60,10 @@ pub fn largest_magnitude(batch: &Batch) -> f32 {
     })
 }
 
-/// The dot product of each row of `a` with the same row of `b`, as one row.
-pub fn row_dots(a: &Batch, b: &Batch) -> Batch {
-    let [left, right] = [a, b].map(Vectors::of);
-    let parts = by_strip(a.rows(), a.width(), 2, &|tile, dots| {
-        vectorised!(simd => for (row, dot) in tile.rows.clone().zip(dots) {
-            let mut total = splat(simd, 0.0);
-            across!(index in ..tile.vectors.len() => {
-                let vector = tile.vectors.start + index;
-                total = left.get(simd, row, vector).mul_add(right.get(simd, row, vector), total);
-            });
-            *dot = total.reduce_sum();
-        });
-    });
-    column_sums(&parts.into(), None)
+/// The sum of the squares of all the values.
+pub fn sum_of_squares(batch: &Batch) -> f64 {
+    let columns = column_products([batch, batch], None);
+    columns.tensor().row(0).iter().copied().map(f64::from).sum()
 }
 
 /// Adds Σ softplus(to × f) − softplus(from × f) over each row of `fields` to its total, where
@@ -77,7 +74,8 @@ pub fn add_softplus_gains(
     totals: &mut [f64],
 ) {
     let cells = Vectors::of(fields);
-    let parts = by_strip(totals.len(), fields.width(), 16, &|tile, gains| {
+    let tiling = Tiling::fixed(totals.len(), fields.width(), TILE_ROWS, 16 * totals.len());
+    let parts = by_strip(tiling, &|tile, gains| {
         vectorised!(simd => for (row, gain) in tile.rows.clone().zip(gains) {
             // softplus(βf) = β max(f, 0) + ln(1 + e^−β|f|). The padding's terms cancel.
             let [from, to] = betas(row);
@@ -102,14 +100,8 @@ pub fn add_softplus_gains(
 }
 
 /// For each strip of columns, a number for each row. `fill` writes those of one tile.
-fn by_strip(
-    rows: usize,
-    width: usize,
-    cycles_per_vector: usize,
-    fill: &(dyn Fn(&Tile, &mut [f32]) + Sync),
-) -> Tensor {
-    let tiling = Tiling::fixed(rows, width, TILE_ROWS, rows * cycles_per_vector);
-    let mut parts = Tensor::zeros(tiling.strips, rows);
+pub fn by_strip(tiling: Tiling, fill: &(dyn Fn(&Tile, &mut [f32]) + Sync)) -> Tensor {
+    let mut parts = Tensor::zeros(tiling.strips, tiling.rows);
     let (stride, shared) = (parts.pitch() * LANES, Disjoint::new(parts.lines.cast_mut()));
     tiling.each(&|tile| {
         let start = tile.strip * stride;

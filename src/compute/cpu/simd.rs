@@ -15,6 +15,8 @@ pub type Vector<S> = f32x16<S>;
 #[repr(C, align(64))]
 pub struct Line(pub [f32; LANES]);
 
+pub const ZERO: &Line = &Line([0.0; LANES]);
+
 impl Line {
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S) -> Vector<S> {
@@ -125,4 +127,10 @@ macro_rules! vectorised {
             },
         )
     };
+}
+
+/// The [`native_lanes`] of the instruction set in use.
+pub fn register_lanes() -> usize {
+    static COUNT: LazyLock<usize> = LazyLock::new(|| vectorised!(simd => native_lanes(simd)));
+    *COUNT
 }

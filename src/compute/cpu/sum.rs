@@ -1,9 +1,18 @@
 //! Sums of outer products, kept as their factors.
 
+#![allow(unsafe_code)]
+
+use fearless_simd::prelude::*;
+
+use super::disjoint::DisjointRows;
 use super::elementwise::zip;
 use super::matrix::{Direction, Matrix, Rounding};
 use super::product::Product;
-use super::simd::Line;
+use super::reader::Vectors;
+use super::reduce::{by_strip, column_sums};
+use super::rounded::Rounded;
+use super::simd::{Line, splat};
+use super::tensor::Tensor;
 use super::tile::{TILE_ROWS, Tile, ZEROS};
 use super::tiling::Tiling;
 use crate::compute::batch::Batch;
@@ -11,8 +20,15 @@ use crate::compute::batch::Batch;
 /// Outer products that are kept as factors. More than this are multiplied out.
 const MOST_TERMS: usize = 2;
 
-/// Pairs of factors. Each left one is already transposed.
-pub(super) type Terms = [Option<(Batch, Matrix)>; MOST_TERMS];
+/// Pairs of factors.
+pub(super) type Terms = [Option<(Left, Matrix)>; MOST_TERMS];
+
+/// A left factor, in the form that its product reads.
+#[derive(Clone)]
+pub(super) enum Left {
+    Transposed(Batch),
+    Paired(Rounded),
+}
 
 /// A matrix held as a dense part plus Σ leftᵀ × right.
 #[derive(Clone)]
@@ -62,7 +78,35 @@ impl Sum {
             self.expand();
         }
         let free = self.terms.iter_mut().find(|term| term.is_none()).expect("expanded above");
-        *free = Some((left.transposed(), right.into()));
+        let right = Matrix::from(right);
+        let paired = self.rounding.and_then(|rounding| right.pair_columns(left, rounding));
+        *free =
+            Some((paired.map_or_else(|| Left::Transposed(left.transposed()), Left::Paired), right));
+    }
+
+    /// Adds leftᵀ × right, and returns the dot product of each of its rows with that of `other`.
+    pub fn add_outer_and_dot(&mut self, left: &Batch, right: Batch, other: &Batch) -> Batch {
+        let outer = self.lone(left, right);
+        let (plan, other, is_first) = (outer.plan(), Vectors::of(other), self.dense.is_none());
+        let dense = self.dense.get_or_insert_with(|| Tensor::dirty(self.rows, self.width).into());
+        let dense = DisjointRows::of(dense.dense_mut());
+        let parts = by_strip(plan.tiling, &|tile, dots| {
+            // SAFETY: tiles do not overlap, and each is visited once.
+            let mut out = unsafe { dense.part(tile.rows.clone(), tile.vectors.clone()) };
+            plan.compute(tile, |sums| {
+                vectorised!(simd => for ((row, sums), dot) in tile.each_row(sums).zip(dots) {
+                    let (out, mut total) = (&mut out.row(row)[..sums.len()], splat(simd, 0.0));
+                    across!(index in ..sums.len() => {
+                        let term = sums[index].load(simd);
+                        total += term * other.get(simd, row, tile.vectors.start + index);
+                        let sum = if is_first { term } else { term + out[index].load(simd) };
+                        out[index].store(sum);
+                    });
+                    *dot = total.reduce_sum();
+                });
+            });
+        });
+        column_sums(&parts.into(), None)
     }
 
     /// Multiplies the factors out.
@@ -77,15 +121,23 @@ impl Sum {
 
     /// Σ leftᵀ × right, computed as this sum would, but not added to it.
     pub fn outer(&self, left: &Batch, right: Batch) -> Batch {
-        let mut outer = Self { rounding: self.rounding, ..Self::new(self.rows, self.width) };
-        outer.add_outer(left, right);
-        outer.plan().values()
+        self.lone(left, right).plan().values()
+    }
+
+    fn lone(&self, left: &Batch, right: Batch) -> Self {
+        let mut lone = Self { rounding: self.rounding, ..Self::new(self.rows, self.width) };
+        lone.add_outer(left, right);
+        lone
     }
 
     pub(super) fn plan(&self) -> Plan<'_> {
         let products = self.terms.each_ref().map(|term| {
-            let (left, right) = term.as_ref()?;
-            Some(right.product(left, Direction::Forward, self.rounding))
+            term.as_ref().map(|term| match term {
+                (Left::Transposed(left), right) => {
+                    right.product(left, Direction::Forward, self.rounding)
+                }
+                (Left::Paired(left), right) => right.paired_product(left),
+            })
         });
         let is_tabled = products.iter().flatten().any(|product| product.input.is_tabled());
         let cycles = products.iter().flatten().map(Product::cycles).sum::<usize>() + 4 * self.rows;

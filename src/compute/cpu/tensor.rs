@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::buffer::Buffer;
-use super::simd::{LANES, Line};
+use super::simd::{LANES, Line, ZERO};
 use super::threads::parallel_rows;
 use super::transpose::transpose;
 
@@ -134,7 +134,6 @@ impl Tensor {
         out: &mut [Line],
         pitch: usize,
     ) {
-        const ZERO: &Line = &Line([0.0; LANES]);
         let (source, step) = (&self.lines[first_row * self.pitch() + vector..], self.pitch());
         let mut rows = [ZERO; LANES];
         if first_row + LANES <= self.rows {

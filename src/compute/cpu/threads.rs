@@ -16,9 +16,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::disjoint::Disjoint;
+use super::simd::{LANES, register_lanes};
 
-/// Processor cycles of work that make one more thread worth its hand-over.
-const CYCLES_PER_THREAD: usize = 12_000;
+/// Processor cycles of work that make one more thread worth its hand-over. Estimates are for a
+/// whole vector in each register, and the same work takes longer in narrower ones.
+const CYCLES_PER_THREAD: usize = 8_000;
 /// How long a helper waits for more work before it returns to the pool.
 const PATIENCE: Duration = Duration::from_micros(300);
 
@@ -30,7 +32,7 @@ thread_local! {
 
 /// How many threads should share work of about `cycles` processor cycles.
 pub fn threads_for(cycles: usize) -> usize {
-    match cycles / CYCLES_PER_THREAD {
+    match cycles / (CYCLES_PER_THREAD * register_lanes() / LANES) {
         0 | 1 => 1,
         _ if ALONE.get() => 1,
         useful => useful.min(rayon::current_num_threads()),
@@ -83,10 +85,11 @@ pub fn parallel_rows<T: Send>(
     });
 }
 
-/// Part number `part` of `0..total` cut into nearly equal `parts`.
+/// Part number `part` of `0..total` cut into nearly equal `parts`. The last is never the smaller,
+/// since its last item is often only partly full.
 #[inline]
 pub fn share(total: usize, parts: usize, part: usize) -> Range<usize> {
-    (total * part).div_ceil(parts)..(total * (part + 1)).div_ceil(parts)
+    total * part / parts..total * (part + 1) / parts
 }
 
 struct Job<'a> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::buffer::Buffer;
 use super::reader::Vectors;
-use super::simd::{LANES, Line, keep};
+use super::simd::{LANES, Line, ZERO, keep};
 use crate::compute::Batch;
 
 /// The most vectors across a tile.
@@ -32,7 +32,7 @@ macro_rules! across {
 }
 
 /// One row of a tile that starts at zero.
-pub const ZEROS: &[Line] = &[Line([0.0; LANES]); TILE_WIDTH];
+pub const ZEROS: &[Line] = &[*ZERO; TILE_WIDTH];
 
 /// A rectangle of a matrix. It starts on a word of bits. Its sums are held row after row, without
 /// gaps.

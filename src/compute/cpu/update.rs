@@ -58,6 +58,8 @@ impl Update<'_> {
         let mut shifts = self.centring.map(|_| Shifts::new(plan.tiling));
         let shared_shifts = shifts.as_mut().map(Shifts::shared);
         let finite = AtomicBool::new(true);
+        // Unless the shifts need the steps themselves, a plain rate is applied as they are added.
+        let folded_rate = self.plain_rate.filter(|_| self.centring.is_none());
 
         plan.tiling.change(parameter.dense_mut(), &|tile, mut values| {
             let offsets = self.centring.map(|centring| centring.over(tile));
@@ -68,12 +70,17 @@ impl Update<'_> {
                     if adjusted {
                         self.adjust(&chunk, steps, values.reborrow(), offsets);
                     }
-                    // SAFETY: chunks do not overlap, so neither does their memory.
-                    let memory = unsafe { memory.slice(Memory::chunk(rows, moments, &chunk)) };
-                    (self.rule)(bytemuck::cast_slice_mut(steps), bytemuck::cast_slice_mut(memory));
-                    // Padding must stay zero, whatever the optimiser made of it.
-                    chunk.clear_padding(width, steps);
-                    if !self.add(&chunk, steps, values.reborrow()) {
+                    if folded_rate.is_none() {
+                        // SAFETY: chunks do not overlap, so neither does their memory.
+                        let memory = unsafe { memory.slice(Memory::chunk(rows, moments, &chunk)) };
+                        (self.rule)(
+                            bytemuck::cast_slice_mut(steps),
+                            bytemuck::cast_slice_mut(memory),
+                        );
+                        // Padding must stay zero, whatever the optimiser made of it.
+                        chunk.clear_padding(width, steps);
+                    }
+                    if !self.add(&chunk, folded_rate.unwrap_or(1.0), steps, values.reborrow()) {
                         finite.store(false, Relaxed);
                     }
                     if let Some((shifts, offsets)) = shared_shifts.as_ref().zip(offsets) {
@@ -113,8 +120,8 @@ impl Update<'_> {
         });
     }
 
-    /// Adds a chunk's steps to the parameter. False if any was refused.
-    fn add(&self, chunk: &Tile, steps: &[Line], mut values: TileOut) -> bool {
+    /// Adds `rate` times a chunk's steps to the parameter. False if any was refused.
+    fn add(&self, chunk: &Tile, rate: f32, steps: &[Line], mut values: TileOut) -> bool {
         let floor = self.floor;
         vectorised!(simd => {
             let mut all_sound = mask32x16::splat(simd, true);
@@ -122,10 +129,11 @@ impl Update<'_> {
                 let values = &mut values.row(row)[..steps.len()];
                 across!(index in ..steps.len() => {
                     let old = values[index].load(simd);
-                    let new = old + steps[index].load(simd);
+                    let new = old + steps[index].load(simd) * rate;
                     let sound = new.abs().simd_lt(LARGEST);
                     all_sound &= sound;
-                    values[index].store(sound.select(new.max(floor), old));
+                    // With `select` last this would become a masked store, which is slow on AMD.
+                    values[index].store(sound.select(new, old).max(floor));
                 });
             }
             all_sound.all_true()

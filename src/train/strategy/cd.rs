@@ -41,7 +41,7 @@ impl NegativePhase for Cd {
         } else {
             let first = top.generate(data.hidden).rough(self.sweeps).mean_with_real_samples(noise);
             (1..self.sweeps).fold(first, |visible, _| {
-                let hidden = top.recognize(&visible).sample(noise);
+                let hidden = top.recognize(&visible).rough(self.sweeps).sample(noise);
                 top.generate(&hidden).rough(self.sweeps).mean_with_real_samples(noise)
             })
         };

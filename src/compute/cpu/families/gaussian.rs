@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 
 use super::{Reduction, Span, Total};
-use crate::compute::cpu::math::{exp, normal};
-use crate::compute::cpu::simd::{load, store};
+use crate::compute::cpu::math::{exp, normals};
+use crate::compute::cpu::simd::{LANES, load, store};
 
 const LN_TAU: f32 = 1.837_877;
 
@@ -17,9 +17,13 @@ pub fn mean<S: Simd>(simd: S, span: &Span, out: &mut [f32]) {
 
 #[inline(always)]
 pub fn sample<S: Simd>(simd: S, span: &Span, seed: u64, out: &mut [f32]) {
-    for at in span.vectors() {
-        let sd = exp(load(simd, span.log_variance, at) * 0.5);
-        store(normal(simd, seed, at).mul_add(sd, load(simd, span.field, at)), out, at);
+    for first in span.vectors().step_by(2) {
+        for (at, normal) in [first, first + LANES].into_iter().zip(normals(simd, seed, first)) {
+            if at < span.units.end {
+                let sd = exp(load(simd, span.log_variance, at) * 0.5);
+                store(normal.mul_add(sd, load(simd, span.field, at)), out, at);
+            }
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! A dense batch that is the right side of products, with the forms of it that make them quicker.
 
+use std::borrow::Cow;
 use std::ops::{Deref, DerefMut};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -9,6 +10,7 @@ use super::input::{Input, saved_by_pairing};
 use super::panel::Weights;
 use super::product::Product;
 use super::rounded::{Format, Rounded, narrow, paired};
+use super::tensor::Tensor;
 use crate::compute::batch::{Batch, Cells};
 
 /// Backward products after which a transposed copy is likely to repay its making.
@@ -59,7 +61,7 @@ struct Forms {
 
 impl Matrix {
     /// `input` times the matrix. The result never depends on which forms are already made.
-    pub fn product<'a>(
+    pub(super) fn product<'a>(
         &'a self,
         input: &'a Batch,
         direction: Direction,
@@ -67,51 +69,74 @@ impl Matrix {
     ) -> Product<'a> {
         let full = self.weights(direction);
         assert_eq!(input.width(), full.depth(), "the batch's width does not fit the layer");
-        if let Some(product) = rounding.and_then(|it| self.rounded_product(input, direction, it)) {
+        let paired = |rounding| self.pair_rows(input, direction, rounding);
+        if let Some(product) = rounding.and_then(paired) {
             return product;
         }
+        let (batch, input) = (input, Input::new(input));
+        if let (Cells::Bits(bits), Some(rounding)) = (&batch.0, rounding)
+            && self.repays(direction, rounding, input.cycles * 3 / 8)
+            && let weights = self.rounded(direction, Format::Narrow)
+            && rounding.allows(|| narrow::error(bits, weights))
+        {
+            return Product::new(input, Weights::Rounded(weights));
+        }
         match direction {
-            Direction::Forward => Product::new(Input::new(input), full),
-            Direction::Backward if input.rows() <= FEW_ROWS => {
-                Product::new(Input::few(input), full)
-            }
-            Direction::Backward => {
-                Product::new(Input::new(input), self.kept_transpose().unwrap_or(full))
-            }
+            Direction::Forward => Product::new(input, full),
+            Direction::Backward if input.rows <= FEW_ROWS => Product::new(Input::few(batch), full),
+            Direction::Backward => Product::new(input, self.kept_transpose().unwrap_or(full)),
         }
     }
 
-    /// `None` if rounding would be slower, or too coarse.
-    fn rounded_product<'a>(
-        &'a self,
-        batch: &'a Batch,
+    /// The product in 16-bit pairs, unless that would be slower, or too coarse.
+    fn pair_rows(
+        &self,
+        input: &Batch,
         direction: Direction,
         rounding: Rounding,
-    ) -> Option<Product<'a>> {
+    ) -> Option<Product<'_>> {
+        let values = self.worth_pairing(input, input.rows(), direction, rounding)?;
+        let inputs = Rounded::new(Weights::Transposed(values), Format::Paired);
+        let weights = self.rounded(direction, Format::Paired);
+        let is_close = rounding.allows(|| paired::error(&inputs, weights));
+        is_close.then(|| Product::new(Input::paired(Cow::Owned(inputs)), Weights::Rounded(weights)))
+    }
+
+    /// The left factor of a gradient, `left`ᵀ × the matrix, in 16-bit pairs, unless that is slower.
+    pub(super) fn pair_columns(&self, left: &Batch, rounding: Rounding) -> Option<Rounded> {
+        let values = self.worth_pairing(left, left.width(), Direction::Forward, rounding)?;
+        Some(Rounded::new(Weights::Plain(values), Format::Paired))
+    }
+
+    /// The product with a factor from [`pair_columns`](Self::pair_columns).
+    pub(super) fn paired_product<'a>(&'a self, left: &'a Rounded) -> Product<'a> {
+        let weights = self.rounded(Direction::Forward, Format::Paired);
+        Product::new(Input::paired(Cow::Borrowed(left)), Weights::Rounded(weights))
+    }
+
+    /// The values of `input`, if pairs are the quickest way to its product of `rows` rows.
+    fn worth_pairing<'a>(
+        &self,
+        input: &'a Batch,
+        rows: usize,
+        direction: Direction,
+        rounding: Rounding,
+    ) -> Option<&'a Tensor> {
+        let Cells::Dense(values) = &input.0 else { return None };
+        let suits = paired::is_quick() && rows > FEW_ROWS;
+        (suits && self.repays(direction, rounding, saved_by_pairing(values))).then_some(values)
+    }
+
+    /// Whether to round, if each use saves `saving` cycles on a vector of outputs.
+    fn repays(&self, direction: Direction, rounding: Rounding, saving: usize) -> bool {
         let full = self.weights(direction);
-        if full.depth() < 16 || full.width() < 48 {
-            return None;
-        }
-        let rounded = |format: Format, saving: usize| {
-            let repays = saving.saturating_mul(rounding.uses) >= ROUNDING_CYCLES * full.depth();
-            let form = &self.forms.rounded[direction as usize][format as usize];
-            repays.then(|| form.get_or_init(|| Rounded::new(full, format)))
-        };
-        let (input, weights) = match &batch.0 {
-            Cells::Bits(bits) => {
-                let input = Input::new(batch);
-                let weights = rounded(Format::Narrow, input.cycles * 3 / 8)?;
-                rounding.allows(|| narrow::error(bits, weights)).then_some((input, weights))?
-            }
-            Cells::Dense(tensor) if paired::is_quick() && tensor.rows() > FEW_ROWS => {
-                let weights = rounded(Format::Paired, saved_by_pairing(tensor))?;
-                let inputs = Rounded::new(Weights::Transposed(tensor), Format::Paired);
-                let is_close = rounding.allows(|| paired::error(&inputs, weights));
-                is_close.then(|| (Input::paired(inputs, tensor), weights))?
-            }
-            Cells::Dense(_) => return None,
-        };
-        Some(Product::new(input, Weights::Rounded(weights)))
+        let is_large = full.depth() >= 16 && full.width() >= 48;
+        is_large && saving.saturating_mul(rounding.uses) >= ROUNDING_CYCLES * full.depth()
+    }
+
+    fn rounded(&self, direction: Direction, format: Format) -> &Rounded {
+        let form = &self.forms.rounded[direction as usize][format as usize];
+        form.get_or_init(|| Rounded::new(self.weights(direction), format))
     }
 
     fn weights(&self, direction: Direction) -> Weights<'_> {

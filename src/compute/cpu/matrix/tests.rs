@@ -31,7 +31,7 @@ fn matrix(depth: usize, width: usize, direction: Direction, shape: fn(f32) -> f3
 }
 
 fn product(input: &Batch, matrix: &Matrix, way: Direction, rounding: Option<Rounding>) -> Batch {
-    Field::of(matrix.product(input, way, rounding)).values()
+    Field::product(input, matrix, way, rounding).values()
 }
 
 /// The most that rounding moves any result.

@@ -11,7 +11,7 @@ pub mod paired;
 use fearless_simd::prelude::*;
 
 use super::buffer::Buffer;
-use super::disjoint::DisjointRows;
+use super::disjoint::Disjoint;
 use super::panel::{DEPTH, Panel, Weights};
 use super::simd::{LANES, Line, splat};
 use super::threads::{parallel, threads_for};
@@ -33,22 +33,19 @@ impl Format {
         if self == Self::Narrow { 2 } else { 1 }
     }
 
-    /// A panel's first row of step sizes. It has one for each vector in a line, and they end it.
-    fn steps_row(self) -> usize {
-        if self == Self::Narrow { narrow::STEPS_ROW } else { paired::STEPS_ROW }
-    }
-
-    fn panel_rows(self) -> usize {
-        self.steps_row() + self.span()
+    /// Lines in a column. The last hold the step sizes, one for each vector in a line.
+    fn height(self) -> usize {
+        if self == Self::Narrow { narrow::HEIGHT } else { paired::HEIGHT }
     }
 }
 
-/// A matrix in 16 bits, panel after panel.
+/// A matrix in 16 bits: panel after panel, and in each one column of lines after another. So a
+/// kernel reads one run of memory, at offsets that the compiler knows.
+#[derive(Clone)]
 pub struct Rounded {
     pub format: Format,
     pub depth: usize,
     pub width: usize,
-    pitch: usize,
     lines: Buffer,
 }
 
@@ -62,13 +59,10 @@ pub struct Coarseness {
 impl Rounded {
     pub fn new(weights: Weights, format: Format) -> Self {
         let (depth, width) = (weights.depth(), weights.width());
-        let vectors = width.div_ceil(LANES);
-        // An odd pitch spreads a column over the cache's sets.
-        let pitch = vectors.div_ceil(format.span()) | 1;
-        let panels = depth.div_ceil(DEPTH);
-        let strips = fixed_strips(width);
-        let mut lines = Buffer::dirty(panels * format.panel_rows() * pitch);
-        let shared = DisjointRows::new(&mut lines, pitch);
+        let (panels, strips, vectors) =
+            (depth.div_ceil(DEPTH), fixed_strips(width), width.div_ceil(LANES));
+        let mut lines = Buffer::dirty(offset(format, width, panels, 0));
+        let shared = Disjoint::new(&mut lines);
         parallel(panels * strips, threads_for(6 * depth * vectors), &|task| {
             // A thread reads the columns that it computed, which are in its own cache.
             let (panel, strip) = match weights {
@@ -78,32 +72,33 @@ impl Rounded {
             let strip = strip_vectors(width, strips, strip);
             let mut scratch = Buffer::dirty(DEPTH * TILE_WIDTH);
             let source = weights.panel(panel * DEPTH, strip.clone(), &mut scratch);
-            let rows = panel * format.panel_rows()..(panel + 1) * format.panel_rows();
-            let columns = strip.start / format.span()..strip.end.div_ceil(format.span());
+            let [start, end] = [strip.start, strip.end].map(|at| offset(format, width, panel, at));
             // SAFETY: each strip of each panel belongs to one task.
-            let out = unsafe { shared.part(rows, columns) }.renumbered();
-            let vectors = strip.len();
+            let (out, vectors) = (unsafe { shared.slice(start..end) }, strip.len());
             match format {
                 Format::Narrow => vectorised!(simd => narrow::round(simd, source, vectors, out)),
-                Format::Paired => vectorised!(simd => paired::round(simd, source, vectors, out)),
+                Format::Paired => vectorised!(simd => paired::round(simd, source, out)),
             }
         });
-        Self { format, depth, width, pitch, lines }
+        Self { format, depth, width, lines }
     }
 
     /// The weights of the inputs from `first` on, and of the outputs from `first_vector` on.
     #[inline(always)]
     pub fn panel(&self, first: usize, first_vector: usize) -> Panel<'_> {
-        let start = first / DEPTH * self.format.panel_rows() * self.pitch;
-        let lines = &self.lines[start + first_vector / self.format.span()..];
-        Panel { lines, pitch: self.pitch, depth: DEPTH.min(self.depth - first) }
+        Panel {
+            lines: &self.lines[offset(self.format, self.width, first / DEPTH, first_vector)..],
+            down: 1,
+            across: self.format.height(),
+            depth: DEPTH.min(self.depth - first),
+        }
     }
 
     pub fn coarseness(&self) -> Coarseness {
-        let format = self.format;
+        let (span, height) = (self.format.span(), self.format.height());
         let steps = |first: usize, vector: usize| -> &Line {
-            let row = format.steps_row() + vector % format.span();
-            &self.panel(first, vector).lines[row * self.pitch]
+            let half = vector & (span - 1);
+            &self.panel(first, vector - half).lines[height - span + half]
         };
         vectorised!(simd => {
             let (mut largest, mut worst) = (splat(simd, 0.0), splat(simd, 0.0));
@@ -119,4 +114,12 @@ impl Rounded {
             Coarseness { largest: largest.reduce_max(), norm: worst.reduce_max().sqrt() }
         })
     }
+}
+
+/// The lines before a panel's first column that starts at or after `vector`.
+#[inline(always)]
+fn offset(format: Format, width: usize, panel: usize, vector: usize) -> usize {
+    let columns =
+        |vectors: usize| if format == Format::Narrow { vectors.div_ceil(2) } else { vectors };
+    (panel * columns(width.div_ceil(LANES)) + columns(vector)) * format.height()
 }

@@ -3,19 +3,18 @@
 //! Both sides are rounded, each to a length of just under 2¹⁵ steps in each panel. By the
 //! Cauchy–Schwarz inequality, no sum of their products can then overflow.
 
-use std::ops::Range;
-
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
 use super::Rounded;
-use crate::compute::cpu::disjoint::TileOut;
 use crate::compute::cpu::math::ROUND;
 use crate::compute::cpu::panel::{DEPTH, Panel, load_all};
-use crate::compute::cpu::simd::{LANES, Line, Vector, instruction_set, splat};
-use crate::compute::cpu::tile::{TILE_WIDTH, ZEROS};
+use crate::compute::cpu::simd::{LANES, Line, Vector, ZERO, splat};
 
-pub const STEPS_ROW: usize = DEPTH / 2;
+const STEPS_ROW: usize = DEPTH / 2;
+pub const HEIGHT: usize = STEPS_ROW + 1;
+/// Inputs that the kernel takes in each turn of its loop. Columns are padded to that with zeros.
+const TURN: usize = 4;
 const LENGTH: f32 = 32_760.0;
 
 /// Portable code has no way to ask for a dot product of pairs.
@@ -40,7 +39,10 @@ mod x86 {
 
 /// Whether the processor multiplies pairs quickly.
 pub fn is_quick() -> bool {
-    cfg!(target_arch = "x86_64") && instruction_set().starts_with("avx")
+    cfg_select! {
+        target_arch = "x86_64" => crate::compute::cpu::simd::level().as_avx2().is_some(),
+        _ => false,
+    }
 }
 
 /// The standard deviation that rounding gives the worst output of `inputs`ᵀ × `weights`.
@@ -48,73 +50,100 @@ pub fn error(inputs: &Rounded, weights: &Rounded) -> f32 {
     LENGTH * inputs.coarseness().largest * weights.coarseness().norm * (2.0f32 / 12.0).sqrt()
 }
 
-/// Rounds the first `vectors` of `source` into `out`, two inputs to a row.
+/// Rounds a vector of `source` into each column of `out`, two inputs to a line.
 #[inline(always)]
-pub fn round<S: Simd>(simd: S, source: Panel, vectors: usize, mut out: TileOut) {
-    // The floor keeps the sums clear of slow subnormal numbers.
-    let mut squares = [splat(simd, 1e-30); TILE_WIDTH];
-    for input in 0..source.depth {
-        let values = source.lines(input, vectors);
-        across!(vector in ..vectors => {
-            let values = values[vector].load(simd);
-            squares[vector] = values.mul_add(values, squares[vector]);
-        });
-    }
-    let mut scales = squares;
-    across!(vector in ..vectors => {
-        let step = squares[vector].sqrt() / LENGTH;
-        scales[vector] = splat(simd, 1.0) / step;
-        out.row(STEPS_ROW)[vector].store(step);
-    });
-    for first in (0..source.depth).step_by(2) {
-        let low = source.lines(first, vectors);
-        let high = if first + 1 < source.depth { source.lines(first + 1, vectors) } else { ZEROS };
-        let out = &mut out.row(first / 2)[..vectors];
-        across!(vector in ..vectors => {
-            let low = low[vector].load(simd).mul_add(scales[vector], ROUND).to_bits();
-            let high = high[vector].load(simd).mul_add(scales[vector], ROUND).to_bits();
-            out[vector].store(Vector::from_bits(low & 0xffff | high << 16));
-        });
+pub fn round<S: Simd>(simd: S, source: Panel, out: &mut [Line]) {
+    for (vector, out) in out.as_chunks_mut::<HEIGHT>().0.iter_mut().enumerate() {
+        let (column, zero) = (source.column(vector), splat(simd, 0.0));
+        // The floor keeps the sums clear of slow subnormal numbers.
+        let mut squares = [splat(simd, 1e-30), zero];
+        for values in column.clone() {
+            let values = values.load(simd);
+            squares = [squares[1], values.mul_add(values, squares[0])];
+        }
+        let step = (squares[0] + squares[1]).sqrt() / LENGTH;
+        out[STEPS_ROW].store(step);
+        let (scale, mut column) = (splat(simd, 1.0) / step, column);
+        for out in &mut out[..source.depth.next_multiple_of(TURN) / 2] {
+            let low = column.next().unwrap_or(ZERO).load(simd).mul_add(scale, ROUND).to_bits();
+            let high = column.next().unwrap_or(ZERO).load(simd).mul_add(scale, ROUND).to_bits();
+            out.store(Vector::from_bits(low & 0xffff | high << 16));
+        }
     }
 }
 
-/// Adds a panel of the product, for as many groups of `R` rows as fit in `rows`. The `inputs` have
-/// a lane for each row. Returns the first row that is left.
+/// Adds a panel of the product to `N` vectors of `rows` rows of sums. The `inputs` have a lane for
+/// each row. Given an `origin`, each row's sums start there.
 #[inline(always)]
-pub fn add_paired<S: Simd, const R: usize, const N: usize>(
+pub fn add_paired<S: Simd, const N: usize>(
     simd: S,
     weights: Panel,
-    inputs: Panel,
-    rows: Range<usize>,
+    (inputs, rows): (Panel, usize),
+    origin: Option<&[Line]>,
     (sums, pitch): (&mut [Line], usize),
-) -> usize {
-    let (values, stride) = (bytemuck::cast_slice::<_, f32>(inputs.lines), inputs.pitch * LANES);
-    let end = rows.end - rows.len() % R;
-    for first in (rows.start..end).step_by(R) {
+) {
+    let turns = weights.depth.div_ceil(TURN).min(DEPTH / TURN);
+    let weights = weights.lines.as_chunks().0.first_chunk::<N>().expect("the tile is inside");
+    for (first, inputs) in (0..rows).step_by(LANES).zip(inputs.lines.as_chunks().0) {
+        let block = Block { weights, inputs, turns, origin, pitch, rows: rows - first };
+        let sums = &mut sums[first * pitch..];
+        block.add::<S, 6>(simd, 0, sums);
+        for lane in [6, 11] {
+            block.add::<S, 5>(simd, lane, sums);
+        }
+    }
+}
+
+/// One column of inputs against `N` columns of weights.
+struct Block<'a, const N: usize> {
+    weights: &'a [[Line; HEIGHT]; N],
+    inputs: &'a [Line; HEIGHT],
+    turns: usize,
+    origin: Option<&'a [Line]>,
+    pitch: usize,
+    rows: usize,
+}
+
+impl<const N: usize> Block<'_, N> {
+    /// Adds the `R` rows from lane `first` on, which is as many totals as fit in registers.
+    #[inline(always)]
+    fn add<S: Simd, const R: usize>(&self, simd: S, first: usize, sums: &mut [Line]) {
+        if first >= self.rows {
+            return;
+        }
         let mut totals = [[i32x16::splat(simd, 0); N]; R];
-        let pairs = weights.lines.chunks(weights.pitch).zip(values[first..].chunks(stride));
-        for (lines, values) in pairs.take(weights.depth.div_ceil(2)) {
-            let lines = load_all::<S, N>(simd, &lines[..N]);
-            for (totals, &value) in totals.iter_mut().zip(&values[..R]) {
-                for (total, line) in totals.iter_mut().zip(lines) {
-                    *total = add_dots(
-                        *total,
-                        line.bitcast(),
-                        i32x16::splat(simd, value.to_bits() as i32),
-                    );
+        for turn in 0..self.turns {
+            for pair in turn * TURN / 2..(turn + 1) * TURN / 2 {
+                let weights = self.weights(simd, pair);
+                for (totals, value) in totals.iter_mut().zip(&self.inputs[pair].0[first..][..R]) {
+                    let value = i32x16::splat(simd, value.to_bits() as i32);
+                    for (total, weights) in totals.iter_mut().zip(weights) {
+                        *total = add_dots(*total, weights.bitcast(), value);
+                    }
                 }
             }
         }
-        let steps = weights.row::<S, N>(simd, STEPS_ROW, N);
+        let steps = self.weights(simd, STEPS_ROW);
         for (row, totals) in (first..).zip(totals) {
-            let row_step = values[STEPS_ROW * stride + row];
-            for ((sum, total), step) in sums[row * pitch..][..N].iter_mut().zip(totals).zip(steps) {
-                let total = total.to_float::<Vector<S>>() * step;
-                sum.store(total.mul_add(row_step, sum.load(simd)));
+            if row < self.rows {
+                let sums = &mut sums[row * self.pitch..][..N];
+                let old = load_all::<S, N>(simd, &self.origin.unwrap_or(sums)[..N]);
+                for vector in 0..N {
+                    let total = totals[vector].to_float::<Vector<S>>() * steps[vector];
+                    sums[vector].store(total.mul_add(self.inputs[STEPS_ROW].0[row], old[vector]));
+                }
             }
         }
     }
-    end
+
+    #[inline(always)]
+    fn weights<S: Simd>(&self, simd: S, row: usize) -> [Vector<S>; N] {
+        let mut vectors = [splat(simd, 0.0); N];
+        for (vector, column) in vectors.iter_mut().zip(self.weights) {
+            *vector = column[row].load(simd);
+        }
+        vectors
+    }
 }
 
 /// Adds the dot product of each lane's two pairs.
