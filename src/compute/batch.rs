@@ -92,7 +92,7 @@ impl Batch {
         assert!(row < self.rows() && unit < self.width(), "({row}, {unit}) is outside {self:?}");
         match &self.0 {
             Cells::Bits(bits) => f32::from(bits.get(row, unit)),
-            Cells::Dense(tensor) => tensor.row(row)[unit],
+            Cells::Dense(tensor) => tensor.get(row, unit),
         }
     }
 
@@ -104,7 +104,7 @@ impl Batch {
         assert!(row < self.rows() && out.len() == self.width(), "no such row in {self:?}");
         match &self.0 {
             Cells::Bits(bits) => bits.read_row(row, out),
-            Cells::Dense(tensor) => out.copy_from_slice(tensor.row(row)),
+            Cells::Dense(tensor) => tensor.read_row(row, 0, out),
         }
     }
 
@@ -156,7 +156,7 @@ impl Batch {
         }
     }
 
-    pub(crate) fn dense(&self) -> Cow<'_, Tensor> {
+    pub(super) fn dense(&self) -> Cow<'_, Tensor> {
         match &self.0 {
             Cells::Bits(_) => Cow::Owned(zip([self], |_, [x]| x).into_dense()),
             Cells::Dense(tensor) => Cow::Borrowed(tensor),
@@ -171,7 +171,7 @@ impl Batch {
         }
     }
 
-    pub(crate) fn into_dense(self) -> Tensor {
+    pub(super) fn into_dense(self) -> Tensor {
         match self.0 {
             Cells::Bits(_) => self.dense().into_owned(),
             Cells::Dense(tensor) => tensor,
@@ -179,7 +179,7 @@ impl Batch {
     }
 
     /// The values for changing in place, unpacked first if they are bits.
-    pub(crate) fn dense_mut(&mut self) -> &mut Tensor {
+    pub(super) fn dense_mut(&mut self) -> &mut Tensor {
         if self.is_bits() {
             *self = self.dense().into_owned().into();
         }
@@ -242,7 +242,7 @@ impl Batch {
         match &self.0 {
             Cells::Bits(bits) => Self(Cells::Bits(bits.units(range))),
             Cells::Dense(tensor) => Self::from_fn(self.rows(), range.len(), |row, out| {
-                out.copy_from_slice(&tensor.row(row)[range.clone()]);
+                tensor.read_row(row, range.start, out);
             })
             .packed(),
         }

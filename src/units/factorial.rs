@@ -173,6 +173,10 @@ impl<'a> Factorial<'a> {
         if self.units.all(Family::Sigmoid) {
             return self.lazy_field().sigmoid_sample(noise.key());
         }
+        let shared = self.log_variance().filter(|batch| batch.rows() == 1);
+        if let Some(log_variance) = shared.filter(|_| self.units.all(Family::Gaussian)) {
+            return self.lazy_field().gaussian_sample(log_variance, noise.key());
+        }
         let states = self.mixed(|mixed| mixed.sample(noise.key()));
         if self.units.has(Family::Gaussian) { states } else { states.packed() }
     }
@@ -359,6 +363,9 @@ impl Score {
 impl Units {
     /// Carries a gradient with respect to these units' `means` back to their fields.
     pub(crate) fn pull_back(&self, means: &Batch, gradient: &Batch) -> Batch {
+        if self.all(Family::Sigmoid) {
+            return zip([gradient, means], |_, [gradient, mean]| gradient * mean * (1.0 - mean));
+        }
         let (blocks, rows) = (self.raw(), means.rows());
         Mixed {
             blocks,

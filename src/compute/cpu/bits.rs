@@ -10,9 +10,10 @@ use fearless_simd::{mask32x16, u32x16};
 
 use super::buffer::Buffer;
 use super::disjoint::Disjoint;
-use super::simd::{LANES, Line, Vector, load, splat};
+use super::simd::{LANES, Line, Vector, ZERO, load, splat};
 use super::tensor::Tensor;
 use super::threads::{parallel, share, threads_for};
+use super::tiling::Tiling;
 
 /// Units in a word.
 pub const WORD: usize = 32;
@@ -35,8 +36,7 @@ impl Bits {
 
     pub fn from_fn(rows: usize, width: usize, fill: &(dyn Fn(usize, &mut [u32]) + Sync)) -> Self {
         let mut bits = Self::zeros(rows, width);
-        let (pitch, count) = (bits.pitch(), width.div_ceil(WORD));
-        let (groups, words) = (rows.div_ceil(LANES), Disjoint::new(bits.words.cast_mut::<u32>()));
+        let (shared, count, groups) = (bits.shared(), width.div_ceil(WORD), rows.div_ceil(LANES));
         let threads = threads_for(rows * count * 4);
         parallel(threads, threads, &|task| {
             let mut scratch = Buffer::dirty(count.div_ceil(LANES));
@@ -46,9 +46,8 @@ impl Bits {
                 row_words.fill(0);
                 fill(row, row_words);
                 for (word, &value) in row_words.iter().enumerate() {
-                    let at = word * pitch + row;
                     // SAFETY: only this task has this row.
-                    unsafe { words.slice(at..at + 1)[0] = value };
+                    unsafe { shared.word(word, row..row + 1)[0] = value };
                 }
             }
         });
@@ -57,11 +56,25 @@ impl Bits {
 
     /// Where `tensor` is not zero, and whether it is 1 in all those places.
     pub fn non_zeros(tensor: &Tensor) -> (Self, bool) {
-        let binary = AtomicBool::new(true);
-        let bits = Self::from_fn(tensor.rows(), tensor.width(), &|row, words| {
-            let values = &tensor.padded_row(row)[..tensor.vectors() * LANES];
-            if !pack_row(values, words) && binary.load(Relaxed) {
-                binary.store(false, Relaxed);
+        let (rows, width, binary) = (tensor.rows(), tensor.width(), AtomicBool::new(true));
+        let mut bits = Self::zeros(rows, width);
+        let shared = bits.shared();
+        Tiling::new(rows, width, 4 * rows).each(&|tile| {
+            let (lines, pitch) = (tensor.tile(tile), tile.vectors.len());
+            for (index, vector) in tile.vectors.clone().enumerate().step_by(2) {
+                // SAFETY: tiles do not overlap, and each starts on a word.
+                let words = unsafe { shared.word(vector / 2, tile.rows.clone()) };
+                let is_binary = vectorised!(simd => {
+                    let mut binary = mask32x16::splat(simd, true);
+                    for (word, row) in words.iter_mut().zip(lines.chunks_exact(pitch)) {
+                        let high = row.get(index + 1).unwrap_or(ZERO);
+                        *word = pack(row[index].load(simd), high.load(simd), &mut binary);
+                    }
+                    binary.all_true()
+                });
+                if !is_binary && binary.load(Relaxed) {
+                    binary.store(false, Relaxed);
+                }
             }
         });
         (bits, binary.into_inner())
@@ -86,6 +99,11 @@ impl Bits {
     #[inline(always)]
     pub fn word(&self, word: usize) -> &[u32] {
         &self.words.cast()[word * self.pitch()..][..self.pitch()]
+    }
+
+    /// The words, for threads to write.
+    pub(super) fn shared(&mut self) -> SharedBits<'_> {
+        SharedBits { pitch: self.pitch(), words: Disjoint::new(self.words.cast_mut()) }
     }
 
     fn word_mut(&mut self, word: usize) -> &mut [u32] {
@@ -166,6 +184,32 @@ impl Bits {
     }
 }
 
+pub struct SharedBits<'a> {
+    pitch: usize,
+    words: Disjoint<'a, u32>,
+}
+
+impl SharedBits<'_> {
+    /// One word of some rows.
+    ///
+    /// # Safety
+    /// Nothing else may use those words while the result lives.
+    #[inline(always)]
+    #[allow(clippy::mut_from_ref)]
+    pub unsafe fn word(&self, word: usize, rows: Range<usize>) -> &mut [u32] {
+        // SAFETY: the caller rules out overlap.
+        unsafe { self.words.slice(word * self.pitch + rows.start..word * self.pitch + rows.end) }
+    }
+}
+
+/// The bits of the values that are not zero. Clears the lanes of `binary` where one is not 1.
+#[inline(always)]
+fn pack<S: Simd>(low: Vector<S>, high: Vector<S>, binary: &mut mask32x16<S>) -> u32 {
+    let (low_off, high_off) = (low.simd_eq(0.0), high.simd_eq(0.0));
+    *binary &= (low_off | low.simd_eq(1.0)) & (high_off | high.simd_eq(1.0));
+    !((low_off.to_bitmask() | high_off.to_bitmask() << LANES) as u32)
+}
+
 /// Half of a word, as zeros and ones.
 #[inline(always)]
 pub fn unpack<S: Simd>(simd: S, word: u32, half: usize) -> Vector<S> {
@@ -197,10 +241,7 @@ pub fn pack_row(values: &[f32], words: &mut [u32]) -> bool {
         let mut binary = mask32x16::splat(simd, true);
         for (index, word) in words[..values.len().div_ceil(WORD)].iter_mut().enumerate() {
             let values = whole.get(index).unwrap_or(last);
-            let (low, high) = (load(simd, values, 0), load(simd, values, LANES));
-            let (low_off, high_off) = (low.simd_eq(0.0), high.simd_eq(0.0));
-            binary &= (low_off | low.simd_eq(1.0)) & (high_off | high.simd_eq(1.0));
-            *word = !((low_off.to_bitmask() | high_off.to_bitmask() << LANES) as u32);
+            *word = pack(load(simd, values, 0), load(simd, values, LANES), &mut binary);
         }
         binary.all_true()
     })

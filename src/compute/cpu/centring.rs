@@ -4,11 +4,10 @@
 
 use fearless_simd::prelude::*;
 
-use super::disjoint::DisjointRows;
-use super::memory::CHUNK;
-use super::reduce::column_sums;
+use super::disjoint::Disjoint;
+use super::reduce::{RowSums, SharedRowSums, column_sums};
 use super::simd::{Line, splat};
-use super::tensor::Tensor;
+use super::tensor::{Tensor, place};
 use super::tile::Tile;
 use super::tiling::Tiling;
 use crate::compute::Batch;
@@ -26,8 +25,8 @@ pub struct Centring<'a> {
 impl<'a> Centring<'a> {
     pub(super) fn over(self, tile: &Tile) -> Offsets<'a> {
         Offsets {
-            row_offset: self.row_offset.tensor().row(0),
-            row_gradient: self.row_gradient.tensor().row(0),
+            row_offset: self.row_offset.tensor().only_row(),
+            row_gradient: self.row_gradient.tensor().only_row(),
             column_offset: &self.column_offset.tensor().lines[tile.vectors.clone()],
             column_gradient: &self.column_gradient.tensor().lines[tile.vectors.clone()],
         }
@@ -46,34 +45,33 @@ pub struct Offsets<'a> {
 /// How a step moves each side's field at the other side's offsets. Each strip and each band has
 /// its own part, so that they are added up in a fixed order.
 pub struct Shifts {
-    by_row: Tensor,
+    by_row: RowSums,
     by_column: Tensor,
 }
 
 impl Shifts {
     pub fn new(tiling: Tiling) -> Self {
-        Self {
-            by_row: Tensor::zeros(tiling.strips, tiling.rows),
-            by_column: Tensor::zeros(tiling.bands, tiling.width),
-        }
+        Self { by_row: RowSums::new(tiling), by_column: Tensor::zeros(tiling.bands, tiling.width) }
     }
 
     pub fn shared(&mut self) -> SharedShifts<'_> {
         SharedShifts {
-            by_row: DisjointRows::of(&mut self.by_row),
-            by_column: DisjointRows::of(&mut self.by_column),
+            by_row: self.by_row.shared(),
+            bands: self.by_column.rows(),
+            by_column: Disjoint::new(&mut self.by_column.lines),
         }
     }
 
     /// The shifts of the rows, and of the columns.
     pub fn totals(self) -> [Batch; 2] {
-        [self.by_row, self.by_column].map(|parts| column_sums(&parts.into(), None))
+        [self.by_row.total(), column_sums(&self.by_column.into(), None)]
     }
 }
 
 pub struct SharedShifts<'a> {
-    by_row: DisjointRows<'a>,
-    by_column: DisjointRows<'a>,
+    by_row: SharedRowSums<'a>,
+    bands: usize,
+    by_column: Disjoint<'a, Line>,
 }
 
 impl SharedShifts<'_> {
@@ -81,15 +79,13 @@ impl SharedShifts<'_> {
     ///
     /// # Safety
     /// No other thread may be adding a chunk of the same tile.
-    pub unsafe fn add(&self, chunk: &Tile, offsets: Offsets, steps: &[Line]) {
-        let Tile { strip, band, .. } = *chunk;
-        let line = chunk.rows.start / CHUNK;
+    pub unsafe fn add(&self, chunk: &Tile, offsets: Offsets, steps: &mut [Line]) {
         // SAFETY: only this chunk has these rows in this strip.
-        let mut by_row = unsafe { self.by_row.part(strip..strip + 1, line..line + 1) };
+        let by_row = unsafe { self.by_row.of(chunk) };
+        let columns = place(self.bands, chunk.band..chunk.band + 1, &chunk.vectors);
         // SAFETY: only this chunk's tile has these vectors in this band.
-        let mut by_column = unsafe { self.by_column.part(band..band + 1, chunk.vectors.clone()) };
-        let (by_row, by_column) = (&mut by_row.row(strip)[0], by_column.row(band));
-        vectorised!(simd => for (shift, (row, steps)) in by_row.0.iter_mut().zip(chunk.each_row(steps)) {
+        let by_column = unsafe { self.by_column.slice(columns) };
+        vectorised!(simd => for (shift, (row, steps)) in by_row.iter_mut().zip(chunk.each_row(steps)) {
             let mut total = splat(simd, 0.0);
             for ((step, offset), column) in steps.iter().zip(offsets.column_offset).zip(&mut *by_column) {
                 let step = step.load(simd);

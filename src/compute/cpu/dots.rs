@@ -2,13 +2,16 @@
 
 use fearless_simd::prelude::*;
 
-use super::simd::{LANES, Line, keep, native_lanes, splat};
+use super::panel::load_all;
+use super::simd::{LANES, Line, keep, native_lanes, register_lanes, splat};
 use super::tensor::Tensor;
 use super::tile::Tile;
 use super::transpose::transpose;
 
-/// The most rows for which this is the quickest way.
-pub const FEW_ROWS: usize = 16;
+/// Whether this is the quickest way for so many `rows`.
+pub fn suits(rows: usize) -> bool {
+    rows <= if register_lanes() == LANES { 16 } else { 4 }
+}
 
 /// Adds to a tile the dot products of its rows of `inputs` with rows of `weights`.
 pub fn dots(inputs: &Tensor, weights: &Tensor, tile: &Tile, sums: &mut [Line]) {
@@ -51,25 +54,33 @@ fn lane_sums<S: Simd, const R: usize, const N: usize>(
     (weights, vector): (&Tensor, usize),
     partial: &mut [[Line; LANES]; 4],
 ) -> usize {
-    let depth = weights.vectors();
-    let (mut left, mut right) = ([&[][..]; R], [&[][..]; N]);
-    left.iter_mut()
-        .zip(first_row..)
-        .for_each(|(left, row)| *left = &inputs.row_lines(row)[..depth]);
-    for first in (0..LANES).step_by(N) {
-        for (right, output) in right.iter_mut().zip(vector * LANES + first..) {
-            *right = &weights.row_lines(output.min(weights.rows() - 1))[..depth];
+    let outputs = vector * LANES..weights.rows().min((vector + 1) * LANES);
+    for strip in weights.strips().iter() {
+        let (depth, block) = (strip.len(), weights.part(outputs.clone(), &strip));
+        let (mut left, mut right) = ([&[][..]; R], [&[][..]; N]);
+        for (left, row) in left.iter_mut().zip(first_row..) {
+            *left = &inputs.part(row..row + 1, &strip)[..depth];
         }
-        let mut totals = [[splat(simd, 0.0); N]; R];
-        for at in 0..depth {
-            for (totals, left) in totals.iter_mut().zip(left) {
-                for (total, right) in totals.iter_mut().zip(right) {
-                    *total = right[at].load(simd).mul_add(left[at].load(simd), *total);
+        for first in (0..LANES).step_by(N) {
+            for (right, output) in right.iter_mut().zip(first..) {
+                *right = &block[output.min(outputs.len() - 1) * depth..][..depth];
+            }
+            let mut totals = [[splat(simd, 0.0); N]; R];
+            if strip.start > 0 {
+                for (totals, partial) in totals.iter_mut().zip(&*partial) {
+                    *totals = load_all(simd, &partial[first..][..N]);
                 }
             }
-        }
-        for (partial, totals) in partial.iter_mut().zip(totals) {
-            partial[first..].iter_mut().zip(totals).for_each(|(line, total)| line.store(total));
+            for at in 0..depth {
+                for (totals, left) in totals.iter_mut().zip(left) {
+                    for (total, right) in totals.iter_mut().zip(right) {
+                        *total = right[at].load(simd).mul_add(left[at].load(simd), *total);
+                    }
+                }
+            }
+            for (partial, totals) in partial.iter_mut().zip(totals) {
+                partial[first..].iter_mut().zip(totals).for_each(|(line, total)| line.store(total));
+            }
         }
     }
     R

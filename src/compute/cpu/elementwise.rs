@@ -6,27 +6,41 @@ use super::buffer::Buffer;
 use super::math::{exp, ln, uniform};
 use super::reader::common_rows;
 use super::simd::{LANES, Line, splat};
-use super::tile::{TILE_WIDTH, Tile};
+use super::strips::STRIP_WIDTH;
+use super::tile::Tile;
 use super::tiling::Tiling;
-use crate::compute::batch::Batch;
+use crate::compute::batch::{Batch, Cells};
 use crate::compute::noise::Noise;
 
 /// Rows of a tile that are mapped at once. Those of all the inputs stay in an L1 cache.
 const CHUNK: usize = 8;
-const CHUNK_LINES: usize = CHUNK * TILE_WIDTH;
+const CHUNK_LINES: usize = CHUNK * STRIP_WIDTH;
+const MOST_INPUTS: usize = 6;
 
-/// Builds a batch from `inputs`, chunk by chunk. `change` gets a copy of each input's chunk, and
-/// leaves the result in the first.
-fn map(inputs: &[&Batch], change: &(dyn Fn(&Tile, &mut [[Line; CHUNK_LINES]]) + Sync)) -> Batch {
+/// Writes a chunk of the result, from that chunk of each input.
+type Write<'a> = dyn Fn(&Tile, &[&[Line]], &mut [Line]) + Sync + 'a;
+
+/// Builds a batch from `inputs`, chunk by chunk.
+fn map(inputs: &[&Batch], write: &Write) -> Batch {
     let (rows, width) = (common_rows(inputs), inputs[0].width());
-    let tensor = Tiling::new(rows, width, TILE_WIDTH, 10 * rows).build(&|tile, mut out| {
-        let mut copies = Buffer::dirty(inputs.len() * CHUNK_LINES);
-        let copies = copies.as_chunks_mut().0;
-        for chunk in tile.chunks(CHUNK) {
-            inputs.iter().zip(&mut *copies).for_each(|(input, copy)| chunk.copy_from(input, copy));
-            change(&chunk, copies);
-            chunk.clear_padding(width, &mut copies[0]);
-            out.reborrow().fill(&chunk, &copies[0]);
+    let tensor = Tiling::new(rows, width, 6 * rows).build(&|tile, out| {
+        let mut copies = Buffer::dirty(MOST_INPUTS * CHUNK_LINES);
+        for (chunk, out) in tile.chunks(CHUNK).zip(out.chunks_mut(CHUNK * tile.vectors.len())) {
+            let mut lines = [&[][..]; MOST_INPUTS];
+            let copies = copies.chunks_mut(CHUNK_LINES);
+            for ((lines, input), copy) in lines.iter_mut().zip(inputs).zip(copies) {
+                *lines = match &input.0 {
+                    Cells::Dense(tensor) if tensor.rows() == rows => tensor.tile(&chunk),
+                    // A repeated row is still there from the last chunk.
+                    _ if input.rows() == 1 && chunk.rows.start > tile.rows.start => copy,
+                    _ => {
+                        chunk.copy_from(input, copy);
+                        copy
+                    }
+                };
+            }
+            write(&chunk, &lines, out);
+            chunk.clear_padding(width, out);
         }
     });
     tensor.into()
@@ -35,12 +49,12 @@ fn map(inputs: &[&Batch], change: &(dyn Fn(&Tile, &mut [[Line; CHUNK_LINES]]) + 
 /// Maps each vector of `$batch`, given its row and first unit.
 macro_rules! map_vectors {
     ($batch:expr, |$simd:ident, $row:ident, $at:ident, $x:ident| $body:expr) => {
-        map(&[$batch], &|chunk, copies| {
-            let rows = chunk.rows.clone().zip(copies[0].chunks_exact_mut(chunk.vectors.len()));
-            vectorised!($simd => for ($row, lines) in rows {
-                for ($at, line) in (chunk.vectors.start * LANES..).step_by(LANES).zip(lines) {
-                    let $x = line.load($simd);
-                    line.store($body);
+        map(&[$batch], &|chunk, inputs, out| {
+            let rows = chunk.each_row(out).zip(inputs[0].chunks_exact(chunk.vectors.len()));
+            vectorised!($simd => for (($row, out), lines) in rows {
+                for (index, (out, line)) in out.iter_mut().zip(lines).enumerate() {
+                    let ($at, $x) = ((chunk.vectors.start + index) * LANES, line.load($simd));
+                    out.store($body);
                 }
             });
         })
@@ -52,21 +66,21 @@ pub fn zip<const N: usize>(
     inputs: [&Batch; N],
     combine: impl Fn(usize, [f32; N]) -> f32 + Sync,
 ) -> Batch {
+    const { assert!(N <= MOST_INPUTS) };
     let combine = &combine;
-    map(&inputs, &|chunk, copies| {
-        let (copies, width) = (&mut copies[..N], chunk.vectors.len());
-        vectorised!(_ => for (index, row) in chunk.rows.clone().enumerate() {
-            #[expect(clippy::needless_range_loop, reason = "it indexes each of the copies")]
-            for line in index * width..(index + 1) * width {
-                let mut out = Line::default();
-                for (lane, out) in out.0.iter_mut().enumerate() {
+    map(&inputs, &|chunk, inputs, out| {
+        let inputs: [&[Line]; N] = std::array::from_fn(|input| inputs[input]);
+        vectorised!(_ => for (index, (row, out)) in chunk.each_row(out).enumerate() {
+            for (line, out) in (index * out.len()..).zip(out) {
+                let (lines, mut result) = (inputs.map(|lines| &lines[line]), Line::default());
+                for (lane, result) in result.0.iter_mut().enumerate() {
                     let mut arguments = [0.0; N];
                     for input in 0..N {
-                        arguments[input] = copies[input][line].0[lane];
+                        arguments[input] = lines[input].0[lane];
                     }
-                    *out = combine(row, arguments);
+                    *result = combine(row, arguments);
                 }
-                copies[0][line] = out;
+                *out = result;
             }
         });
     })

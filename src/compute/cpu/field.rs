@@ -7,13 +7,13 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::bits::{Bits, WORD};
-use super::disjoint::{Disjoint, TileOut};
-use super::math::{bernoulli, sigmoid};
+use super::math::{bernoulli, exp, normals, sigmoid};
 use super::matrix::{Direction, Matrix, Rounding};
 use super::product::Product;
 use super::reader::Vectors;
-use super::simd::{LANES, Line, keep};
-use super::tile::{TILE_WIDTH, Tile, ZEROS};
+use super::simd::{LANES, Line};
+use super::strips::STRIP_WIDTH;
+use super::tile::{Tile, ZEROS};
 use super::tiling::Tiling;
 use crate::compute::batch::{Batch, Cells};
 use crate::compute::noise::Key;
@@ -51,24 +51,24 @@ impl<'a> Field<'a> {
     }
 
     pub fn values(&self) -> Batch {
-        self.map(|tile, sums, out| out.fill(tile, sums))
+        self.map(&|_, _| ())
     }
 
     /// σ(field).
     pub fn sigmoid_mean(&self) -> Batch {
-        self.map(|tile, sums, out| write_sigmoid(tile, self.width, sums, out))
+        self.map(&|_, sums| squash(sums))
     }
 
     /// Bits that are on with probability σ(field).
     pub fn sigmoid_sample(&self, key: Key) -> Batch {
-        self.with_draws(key, |draw| self.tiles(&|tile, sums| draw(tile, sums))).1
+        self.with_draws(key, |draw| self.tiles(draw)).1
     }
 
     pub fn sigmoid_mean_and_sample(&self, key: Key) -> (Batch, Batch) {
         self.with_draws(key, |draw| {
-            self.map(|tile, sums, out| {
-                write_sigmoid(tile, self.width, sums, out);
+            self.map(&|tile, sums| {
                 draw(tile, sums);
+                squash(sums);
             })
         })
     }
@@ -81,11 +81,11 @@ impl<'a> Field<'a> {
         key: Key,
     ) -> Batch {
         let blend = |tile: &Tile, sums: &mut [Line]| {
-            let (base, Tile { rows, vectors, .. }) = (Vectors::of(base), tile.clone());
-            vectorised!(simd => for (row, sums) in rows.zip(sums.chunks_exact_mut(vectors.len())) {
+            let base = Vectors::of(base, &tile.vectors);
+            vectorised!(simd => for (row, sums) in tile.each_row(sums) {
                 let beta = beta(row);
-                for (sum, vector) in sums.iter_mut().zip(vectors.clone()) {
-                    let base = base.get(simd, row, vector);
+                for (index, sum) in sums.iter_mut().enumerate() {
+                    let base = base.get(simd, row, index);
                     sum.store((sum.load(simd) - base).mul_add(beta, base));
                 }
             });
@@ -101,15 +101,35 @@ impl<'a> Field<'a> {
 
     /// `states` − σ(field), with each row weighted.
     pub fn sigmoid_error(&self, states: &Batch, weights: &[f32]) -> Batch {
-        self.map(|tile, sums, mut out| {
-            let (width, states) = (self.width, Vectors::of(states));
-            vectorised!(simd => for (row, sums) in tile.each_row(sums) {
-                let (weight, out) = (weights[row], &mut out.row(row)[..sums.len()]);
-                across!(index in ..sums.len() => {
-                    let vector = tile.vectors.start + index;
-                    let error = states.get(simd, row, vector) - sigmoid(sums[index].load(simd));
-                    out[index].store(keep(simd, width - vector * LANES, error * weight));
-                });
+        self.map(&|tile, sums| {
+            let states = Vectors::of(states, &tile.vectors);
+            squash(sums);
+            vectorised!(simd => for (row, means) in tile.each_row(sums) {
+                let weight = weights[row];
+                for (index, mean) in means.iter_mut().enumerate() {
+                    mean.store((states.get(simd, row, index) - mean.load(simd)) * weight);
+                }
+            });
+        })
+    }
+
+    /// Normal draws with the field as their mean. `log_variance` has one row.
+    pub fn gaussian_sample(&self, log_variance: &Batch, key: Key) -> Batch {
+        self.map(&|tile, sums| {
+            let log_variance = Vectors::of(log_variance, &tile.vectors);
+            vectorised!(simd => {
+                let mut sds = [Line::default(); STRIP_WIDTH];
+                for (index, sd) in sds[..tile.vectors.len()].iter_mut().enumerate() {
+                    sd.store(exp(log_variance.get(simd, 0, index) * 0.5));
+                }
+                for (row, means) in tile.each_row(sums) {
+                    let (seed, words) = (key.at(row as u64), means.chunks_mut(2).zip(sds.chunks(2)));
+                    for (first, (means, sds)) in (tile.vectors.start * LANES..).step_by(WORD).zip(words) {
+                        for ((mean, sd), draw) in means.iter_mut().zip(sds).zip(normals(simd, seed, first)) {
+                            mean.store(draw.mul_add(sd.load(simd), mean.load(simd)));
+                        }
+                    }
+                }
             });
         })
     }
@@ -117,12 +137,11 @@ impl<'a> Field<'a> {
     /// Gives `pass` a way to draw each tile's bits, and returns them beside its result.
     fn with_draws<T>(&self, key: Key, pass: impl FnOnce(&Finish) -> T) -> (T, Batch) {
         let mut bits = Bits::zeros(self.rows, self.width);
-        let (pitch, words) = (bits.pitch(), Disjoint::new(bits.words.cast_mut::<u32>()));
+        let shared = bits.shared();
         let result = pass(&|tile, sums| {
             for (index, vector) in tile.vectors.clone().enumerate().step_by(2) {
-                let start = vector / 2 * pitch;
                 // SAFETY: tiles do not overlap, and each starts on a word.
-                let words = unsafe { words.slice(start + tile.rows.start..start + tile.rows.end) };
+                let words = unsafe { shared.word(vector / 2, tile.rows.clone()) };
                 let units = vector * LANES..self.width.min((vector + 2) * LANES);
                 draw_word(key, tile, units, &sums[index..], words);
             }
@@ -130,47 +149,48 @@ impl<'a> Field<'a> {
         (result, Batch(Cells::Bits(bits)))
     }
 
-    /// A batch that `write` fills from the field, tile by tile.
-    fn map(&self, write: impl Fn(&Tile, &mut [Line], TileOut) + Sync) -> Batch {
-        self.tiling().build(&|tile, out| self.compute(tile, |sums| write(tile, sums, out))).into()
+    /// The field, with each tile changed by `finish` while it is still in cache.
+    fn map(&self, finish: &Finish) -> Batch {
+        let tensor = self.tiling().build(&|tile, sums| {
+            self.compute(tile, sums);
+            finish(tile, sums);
+            tile.clear_padding(self.width, sums);
+        });
+        tensor.into()
     }
 
+    /// Shows `finish` each tile of the field, and keeps none.
     fn tiles(&self, finish: &Finish) {
-        self.tiling().each(&|tile| self.compute(tile, |sums| finish(tile, sums)));
+        self.tiling().each(&|tile| {
+            tile.with_sums(|sums| {
+                self.compute(tile, sums);
+                finish(tile, sums);
+            });
+        });
     }
 
     fn tiling(&self) -> Tiling {
         let cycles = self.product.as_ref().map_or(0, Product::cycles);
-        let widest = self.product.as_ref().map_or(TILE_WIDTH, Product::widest_tile);
-        Tiling::new(self.rows, self.width, widest, cycles + 12 * self.rows)
+        Tiling::new(self.rows, self.width, cycles + 12 * self.rows)
     }
 
-    /// Gives `finish` one tile of the field, while it is still in cache.
-    fn compute(&self, tile: &Tile, finish: impl FnOnce(&mut [Line])) {
-        tile.with_sums(|sums| {
-            match (&self.product, self.bias) {
-                (Some(product), bias) => {
-                    let origin =
-                        bias.map_or(ZEROS, |bias| &bias.tensor().lines[tile.vectors.clone()]);
-                    product.accumulate(tile, Some(origin), sums, tile.vectors.len());
-                }
-                (None, Some(values)) => tile.copy_from(values, sums),
-                (None, None) => unreachable!("every constructor gives a product or values"),
+    fn compute(&self, tile: &Tile, sums: &mut [Line]) {
+        match (&self.product, self.bias) {
+            (Some(product), bias) => {
+                let origin = bias.map_or(ZEROS, |bias| &bias.tensor().lines[tile.vectors.clone()]);
+                product.accumulate(tile, Some(origin), sums);
             }
-            finish(sums);
-        });
+            (None, Some(values)) => tile.copy_from(values, sums),
+            (None, None) => unreachable!("every constructor gives a product or values"),
+        }
     }
 }
 
 type Finish<'a> = dyn Fn(&Tile, &mut [Line]) + Sync + 'a;
 
-fn write_sigmoid(tile: &Tile, width: usize, sums: &[Line], mut out: TileOut) {
-    let used = width - tile.vectors.start * LANES;
-    vectorised!(simd => for (row, sums) in tile.each_row(sums) {
-        let out = &mut out.row(row)[..sums.len()];
-        across!(index in ..sums.len() => {
-            out[index].store(keep(simd, used - index * LANES, sigmoid(sums[index].load(simd))));
-        });
+fn squash(sums: &mut [Line]) {
+    vectorised!(simd => for sum in sums {
+        sum.store(sigmoid(sum.load(simd)));
     });
 }
 

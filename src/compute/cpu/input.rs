@@ -88,9 +88,17 @@ fn paired_cycles(cells: usize) -> usize {
 /// Judges by up to 8 rows spread over the tensor.
 fn sparse_cycles(values: &Tensor) -> usize {
     let sample = (0..values.rows()).step_by(values.rows().div_ceil(8).max(1));
-    let count =
-        |row| vectorised!(_ => values.row(row).iter().map(|&x| u32::from(x != 0.0)).sum::<u32>());
-    let non_zeros =
-        sample.clone().map(count).sum::<u32>() as usize * values.rows() / sample.len().max(1);
+    let mut found = 0;
+    for strip in values.strips().iter() {
+        let rows = sample.clone().map(|row| values.part(row..row + 1, &strip));
+        found += vectorised!(_ => {
+            let mut count = 0;
+            for line in rows.flatten() {
+                count += line.0.iter().map(|&x| u32::from(x != 0.0)).sum::<u32>();
+            }
+            count as usize
+        });
+    }
+    let non_zeros = found * values.rows() / sample.len().max(1);
     non_zeros * 3 / 4 + values.rows() * values.width() / 32
 }

@@ -5,10 +5,11 @@
 use fearless_simd::prelude::*;
 
 use super::bits::{Bits, WORD};
+use super::buffer::Buffer;
 use super::panel::{Adder, DEPTH, Panel, load_all};
 use super::simd::{LANES, Line, splat};
 use super::tensor::Tensor;
-use super::tile::Tile;
+use super::tile::{TILE_ROWS, Tile};
 
 /// Which of a panel's inputs are on, in each row of a tile.
 #[derive(Clone, Copy)]
@@ -38,10 +39,30 @@ pub struct Values<'a> {
 }
 
 impl<'a> Values<'a> {
-    /// For the panel whose inputs start at `first`.
-    pub fn of(tensor: &'a Tensor, first: usize, tile: &Tile) -> Self {
-        let stride = tensor.pitch() * LANES;
-        Self { values: &tensor.lines.cast()[tile.rows.start * stride + first..], stride }
+    /// For the panel whose inputs start at `first`. If they lie in two strips, they are first
+    /// brought together in `scratch`.
+    pub fn of(
+        tensor: &'a Tensor,
+        first: usize,
+        tile: &Tile,
+        scratch: &'a mut Option<Buffer>,
+    ) -> Self {
+        const VECTORS: usize = DEPTH / LANES;
+        let vectors = first / LANES..tensor.width().min(first + DEPTH).div_ceil(LANES);
+        let strip = tensor.strips().holding(vectors.start);
+        if vectors.end <= strip.end {
+            let lines = &tensor.part(tile.rows.clone(), &strip)[vectors.start - strip.start..];
+            return Self { values: bytemuck::cast_slice(lines), stride: strip.len() * LANES };
+        }
+        let scratch = scratch.get_or_insert_with(|| Buffer::dirty(TILE_ROWS * VECTORS));
+        for (column, vector) in vectors.enumerate() {
+            let (start, step) = tensor.locate(tile.rows.start, vector);
+            let rows = &mut scratch.as_chunks_mut::<VECTORS>().0[..tile.rows.len()];
+            vectorised!(simd => for (index, row) in rows.iter_mut().enumerate() {
+                row[column].store(tensor.lines[start + index * step].load(simd));
+            });
+        }
+        Self { values: scratch.cast(), stride: DEPTH }
     }
 
     #[inline(always)]

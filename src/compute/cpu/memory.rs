@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use super::buffer::Buffer;
 use super::simd::LANES;
-use super::tensor::Tensor;
+use super::strips::Strips;
+use super::tensor::{Tensor, place};
 use super::tile::Tile;
-use super::tiling::{fixed_strips, strip_vectors};
 use crate::compute::batch::Batch;
 
 /// Rows that an optimiser gets at once. Tiles are cut between such chunks.
@@ -31,38 +31,34 @@ impl Memory {
 
     /// The lines of a chunk: all of its first moment, then all of its second, and so on.
     pub(super) fn chunk(rows: usize, moments: usize, chunk: &Tile) -> Range<usize> {
-        let start = chunk.vectors.start * rows + chunk.rows.start * chunk.vectors.len();
-        moments * start..moments * (start + chunk.rows.len() * chunk.vectors.len())
+        let lines = place(rows, chunk.rows.clone(), &chunk.vectors);
+        moments * lines.start..moments * lines.end
     }
 
-    /// Pairs each line with its row and vector in a matrix that stacks the moments.
-    fn places(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+    /// The place of each line in a tensor that stacks the moments.
+    fn places(&self) -> impl Iterator<Item = usize> + use<> {
         let Self { rows, width, moments, .. } = *self;
-        let strips = fixed_strips(width);
-        (0..strips).flat_map(move |strip| {
-            let rows = (0..rows).step_by(CHUNK).flat_map(move |first| {
-                (0..moments).flat_map(move |m| m * rows + first..m * rows + rows.min(first + CHUNK))
+        Strips::of(width).iter().flat_map(move |strip| {
+            let runs = (0..rows).step_by(CHUNK).flat_map(move |first| {
+                (0..moments).map(move |m| m * rows + first..m * rows + rows.min(first + CHUNK))
             });
-            rows.flat_map(move |row| strip_vectors(width, strips, strip).map(move |v| (row, v)))
+            runs.flat_map(move |run| place(moments * rows, run, &strip))
         })
     }
 
     /// The moments one under another, each in the parameter's shape.
     pub fn to_batch(&self) -> Batch {
-        let mut out = Tensor::zeros(self.moments * self.rows, self.width);
-        let pitch = out.pitch();
-        for ((row, vector), line) in self.places().zip(self.lines.iter()) {
-            let used = LANES.min(self.width - vector * LANES);
-            out.lines[row * pitch + vector].0[..used].copy_from_slice(&line.0[..used]);
-        }
-        out.into()
+        let mut out = Tensor::dirty(self.moments * self.rows, self.width);
+        self.places().zip(self.lines.iter()).for_each(|(place, line)| out.lines[place] = *line);
+        // An optimiser may have left anything in the padding.
+        Batch::from(out).scaled(|_| 1.0)
     }
 
     /// The inverse of [`Self::to_batch`].
     pub fn set(&mut self, moments: &Batch) {
         let moments = moments.dense();
-        for ((row, vector), line) in self.places().zip(self.lines.iter_mut()) {
-            *line = moments.row_lines(row)[vector];
-        }
+        self.places()
+            .zip(self.lines.iter_mut())
+            .for_each(|(place, line)| *line = moments.lines[place]);
     }
 }

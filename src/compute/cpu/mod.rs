@@ -2,8 +2,6 @@
 
 #[macro_use]
 mod simd;
-#[macro_use]
-mod tile;
 
 mod bits;
 mod buffer;
@@ -25,10 +23,12 @@ mod product;
 mod reader;
 mod reduce;
 mod rounded;
+mod strips;
 mod sum;
 mod tables;
 mod tensor;
 mod threads;
+mod tile;
 mod tiling;
 mod transpose;
 mod update;

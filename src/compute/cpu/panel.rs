@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 
 use super::rounded::Rounded;
 use super::rounded::narrow::{HEIGHT, START_ROW, STEPS_ROW, widen};
-use super::simd::{LANES, Line, Vector, splat};
+use super::simd::{Line, Vector, splat};
 use super::tensor::Tensor;
 
 /// Inputs in a panel: two words of bits. With 8 vectors of outputs it fills most of an L1 cache.
@@ -48,23 +48,25 @@ impl<'a> Weights<'a> {
         if let Self::Rounded(rounded) = self { rounded.format.span() } else { 1 }
     }
 
-    /// The weights of the inputs from `first` on: in place, or transposed into `scratch`.
-    pub fn panel(self, first: usize, vectors: Range<usize>, scratch: &'a mut [Line]) -> Panel<'a> {
+    /// The weights of the inputs from `first` on, for some `vectors` of a `strip`: in place, or
+    /// transposed into `scratch`.
+    pub fn panel(
+        self,
+        first: usize,
+        strip: &Range<usize>,
+        vectors: Range<usize>,
+        scratch: &'a mut [Line],
+    ) -> Panel<'a> {
         let depth = DEPTH.min(self.depth() - first);
         let (lines, pitch) = match self {
             Self::Rounded(rounded) => return rounded.panel(first, vectors.start),
-            Self::Plain(tensor) => {
-                (&tensor.lines[first * tensor.pitch() + vectors.start..], tensor.pitch())
-            }
+            Self::Plain(tensor) => (
+                &tensor.part(first..first + depth, strip)[vectors.start - strip.start..],
+                strip.len(),
+            ),
             Self::Transposed(tensor) => {
-                let (pitch, target) = (vectors.len(), &mut *scratch);
-                vectorised!(simd => for (column, vector) in vectors.enumerate() {
-                    across!(block in ..depth.div_ceil(LANES).min(DEPTH / LANES) => {
-                        let out = &mut target[block * LANES * pitch + column..];
-                        tensor.transpose_block(simd, vector * LANES, first / LANES + block, out, pitch);
-                    });
-                });
-                (&*scratch, pitch)
+                tensor.transpose_part(first..first + depth, vectors.clone(), scratch);
+                (&*scratch, vectors.len())
             }
         };
         Panel { lines, down: pitch, across: 1, depth }

@@ -10,8 +10,9 @@ use super::kernels::{Masks, Values, add_active, add_dense};
 use super::panel::{DEPTH, Panel, Weights};
 use super::rounded::paired::add_paired;
 use super::simd::{LANES, Line, native_lanes};
-use super::tables::{MOST_LINES, Tables, add_tabled, table_lines};
-use super::tile::{TILE_WIDTH, Tile};
+use super::strips::STRIP_WIDTH;
+use super::tables::{Tables, add_tabled, table_lines};
+use super::tile::Tile;
 
 /// Expands to `$call` with the constant `$n` equal to `$count`, which is one of `$options`.
 macro_rules! with_constant {
@@ -43,20 +44,9 @@ impl<'a> Product<'a> {
         self.input.cycles + if is_transposed { 4 * self.weights.depth() } else { 0 }
     }
 
-    /// The most vectors across a tile that are any quicker than two narrower tiles.
-    pub(super) fn widest_tile(&self) -> usize {
-        if self.input.is_tabled() { MOST_LINES * self.weights.span() } else { TILE_WIDTH }
-    }
-
-    /// Adds a tile of the product to `sums`, whose rows are `pitch` lines apart. Given an `origin`,
-    /// the sums hold nothing yet, and every row starts from that.
-    pub(super) fn accumulate(
-        &self,
-        tile: &Tile,
-        mut origin: Option<&[Line]>,
-        sums: &mut [Line],
-        pitch: usize,
-    ) {
+    /// Adds a tile of the product to `sums`. Given an `origin`, the sums hold nothing yet, and
+    /// every row starts from that.
+    pub(super) fn accumulate(&self, tile: &Tile, mut origin: Option<&[Line]>, sums: &mut [Line]) {
         let Self { input: Input { method, .. }, weights } = self;
         // These are slow enough that a pass of its own does not matter.
         if let Some(origin) =
@@ -68,17 +58,17 @@ impl<'a> Product<'a> {
             return dots(inputs, weights, tile, sums);
         }
         let mut scratch =
-            matches!(weights, Weights::Transposed(_)).then(|| Buffer::dirty(DEPTH * TILE_WIDTH));
+            matches!(weights, Weights::Transposed(_)).then(|| Buffer::dirty(DEPTH * STRIP_WIDTH));
         let scratch = scratch.as_deref_mut().unwrap_or_default();
         if let Method::Tabled(bits) = method {
-            return tabled(bits, *weights, tile, origin, (sums, pitch), scratch);
+            return tabled(bits, *weights, tile, origin, sums, scratch);
         }
         let (rows, width) = (tile.rows.len(), tile.vectors.len());
+        let mut joined = None;
         for first in (0..weights.depth()).step_by(DEPTH) {
-            let panel = weights.panel(first, tile.vectors.clone(), scratch);
-            let (origin, sums) = (origin.take(), (&mut *sums, pitch));
+            let panel = weights.panel(first, &tile.vectors, tile.vectors.clone(), scratch);
+            let (origin, sums) = (origin.take(), &mut *sums);
             let masks = |bits| Masks::of(bits, first, tile);
-            let values = |tensor| Values::of(tensor, first, tile);
             match method {
                 Method::Active(bits) if weights.span() > 1 => {
                     let inputs = (masks(bits), Values::default());
@@ -89,11 +79,11 @@ impl<'a> Product<'a> {
                     vectorised!(simd => active::<_, false, false>(simd, panel, inputs, origin, width, sums))
                 }
                 Method::Sparse(bits, tensor) => {
-                    let inputs = (masks(bits), values(tensor));
+                    let inputs = (masks(bits), Values::of(tensor, first, tile, &mut joined));
                     vectorised!(simd => active::<_, false, true>(simd, panel, inputs, origin, width, sums))
                 }
                 Method::Dense(tensor) => {
-                    let inputs = values(tensor);
+                    let inputs = Values::of(tensor, first, tile, &mut joined);
                     vectorised!(simd => dense(simd, panel, (inputs, rows), width, sums))
                 }
                 Method::Paired(rounded) => {
@@ -113,10 +103,10 @@ fn active<S: Simd, const NARROW: bool, const REAL: bool>(
     inputs: (Masks, Values),
     origin: Option<&[Line]>,
     width: usize,
-    (sums, pitch): (&mut [Line], usize),
+    sums: &mut [Line],
 ) {
     // As many running totals as fit in 8 registers.
-    let most = if NARROW { S::f32s::LEN.min(TILE_WIDTH) } else { S::f32s::LEN / 2 };
+    let most = if NARROW { S::f32s::LEN.min(STRIP_WIDTH) } else { S::f32s::LEN / 2 };
     for start in (0..width).step_by(most) {
         let (panel, origin) = (
             panel.skip(if NARROW { start / 2 } else { start }),
@@ -128,7 +118,7 @@ fn active<S: Simd, const NARROW: bool, const REAL: bool>(
                 panel,
                 inputs,
                 origin,
-                (&mut sums[start..], pitch),
+                (&mut sums[start..], width),
             );
         });
     }
@@ -146,17 +136,17 @@ fn dense<S: Simd>(
     panel: Panel,
     (inputs, rows): (Values, usize),
     width: usize,
-    (sums, pitch): (&mut [Line], usize),
+    sums: &mut [Line],
 ) {
     for start in (0..width).step_by(block_width(simd)) {
         let (panel, sums) = (panel.skip(start), &mut sums[start..]);
         with_constant!(N = block_width(simd).min(width - start), [1, 2, 3, 4], {
             let mut next = 0;
             if native_lanes(simd) >= 8 || cfg!(target_arch = "aarch64") {
-                next = add_dense::<_, 6, N>(simd, panel, inputs, next..rows, (sums, pitch));
+                next = add_dense::<_, 6, N>(simd, panel, inputs, next..rows, (sums, width));
             }
-            next = add_dense::<_, 2, N>(simd, panel, inputs, next..rows, (sums, pitch));
-            add_dense::<_, 1, N>(simd, panel, inputs, next..rows, (sums, pitch));
+            next = add_dense::<_, 2, N>(simd, panel, inputs, next..rows, (sums, width));
+            add_dense::<_, 1, N>(simd, panel, inputs, next..rows, (sums, width));
         });
     }
 }
@@ -168,46 +158,48 @@ fn paired<S: Simd>(
     inputs: (Panel, usize),
     origin: Option<&[Line]>,
     width: usize,
-    (sums, pitch): (&mut [Line], usize),
+    sums: &mut [Line],
 ) {
     for start in (0..width).step_by(block_width(simd)) {
         let (panel, origin) = (panel.skip(start), origin.map(|origin| &origin[start..]));
         with_constant!(N = block_width(simd).min(width - start), [1, 2, 3, 4], {
-            add_paired::<S, N>(simd, panel, inputs, origin, (&mut sums[start..], pitch));
+            add_paired::<S, N>(simd, panel, inputs, origin, (&mut sums[start..], width));
         });
     }
 }
 
-/// Works down one strip of outputs at a time, so that its tables and sums both stay in L1.
+/// Works down a few vectors of outputs at a time, so that their tables stay in L1.
 fn tabled(
     bits: &Bits,
     weights: Weights,
     tile: &Tile,
     origin: Option<&[Line]>,
-    (sums, pitch): (&mut [Line], usize),
+    sums: &mut [Line],
     scratch: &mut [Line],
 ) {
     let mut tables = Buffer::dirty(size_of::<Tables>() / size_of::<Line>());
     let (width, most) = (tile.vectors.len(), table_lines() * weights.span());
     for start in (0..width).step_by(most) {
-        let strip =
+        let vectors =
             tile.vectors.start + start..tile.vectors.end.min(tile.vectors.start + start + most);
         let mut origin = origin.map(|origin| &origin[start..]);
         for first in (0..weights.depth()).step_by(DEPTH) {
             let origin = origin.take();
-            let (panel, masks) =
-                (weights.panel(first, strip.clone(), scratch), Masks::of(bits, first, tile));
+            let (panel, masks) = (
+                weights.panel(first, &tile.vectors, vectors.clone(), scratch),
+                Masks::of(bits, first, tile),
+            );
             let (tables, sums): (&mut Tables, _) =
-                (&mut tables.cast_mut()[0], (&mut sums[start..], pitch));
+                (&mut tables.cast_mut()[0], (&mut sums[start..], width));
             if weights.span() > 1 {
                 with_constant!(
-                    N = strip.len(),
+                    N = vectors.len(),
                     [1, 2, 3, 4],
                     vectorised!(simd => add_tabled::<_, N, true>(simd, panel, (masks, tables), origin, sums))
                 );
             } else {
                 with_constant!(
-                    N = strip.len(),
+                    N = vectors.len(),
                     [1, 2],
                     vectorised!(simd => add_tabled::<_, N, false>(simd, panel, (masks, tables), origin, sums))
                 );

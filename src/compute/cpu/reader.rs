@@ -1,14 +1,16 @@
 //! Reading a batch as floats, however it is stored.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
 use super::bits::{WORD, unpack};
 use super::buffer::Buffer;
 use super::simd::{Line, Vector};
-use super::tensor::pitch;
+use super::tensor::padded_row;
 use crate::compute::batch::{Batch, Cells};
 
-/// Reads a batch's vectors. A batch of one row stands for that row repeated.
+/// Reads the vectors of one strip of a batch. A batch of one row stands for that row repeated.
 #[derive(Clone, Copy)]
 pub enum Vectors<'a> {
     Bits { words: &'a [u32], pitch: usize, row_step: usize },
@@ -17,61 +19,70 @@ pub enum Vectors<'a> {
 
 impl<'a> Vectors<'a> {
     #[inline(always)]
-    pub fn of(batch: &'a Batch) -> Self {
+    pub fn of(batch: &'a Batch, strip: &Range<usize>) -> Self {
         let step = usize::from(batch.rows() != 1);
         match &batch.0 {
             Cells::Bits(bits) => {
-                Self::Bits { words: bits.words.cast(), pitch: bits.pitch(), row_step: step }
+                let words = &bits.words.cast()[strip.start / 2 * bits.pitch()..];
+                Self::Bits { words, pitch: bits.pitch(), row_step: step }
             }
             Cells::Dense(tensor) => {
-                Self::Dense { lines: &tensor.lines, row_step: step * tensor.pitch() }
+                let lines = tensor.part(0..tensor.rows(), strip);
+                Self::Dense { lines, row_step: step * strip.len() }
             }
         }
     }
 
+    /// The strip's vector number `index`.
     #[inline(always)]
-    pub fn get<S: Simd>(self, simd: S, row: usize, vector: usize) -> Vector<S> {
+    pub fn get<S: Simd>(self, simd: S, row: usize, index: usize) -> Vector<S> {
         match self {
             Self::Bits { words, pitch, row_step } => {
-                unpack(simd, words[vector / 2 * pitch + row * row_step], vector % 2)
+                unpack(simd, words[index / 2 * pitch + row * row_step], index % 2)
             }
-            Self::Dense { lines, row_step } => lines[row * row_step + vector].load(simd),
+            Self::Dense { lines, row_step } => lines[row * row_step + index].load(simd),
         }
     }
 }
 
-/// Reads a batch's rows as padded floats. A batch of one row stands for that row repeated.
+/// Reads a batch's rows as [padded](padded_row) floats. A batch of one row stands for that row
+/// repeated.
 pub struct RowReader<'a> {
-    vectors: Vectors<'a>,
-    width: usize,
-    unpacked: Option<Buffer>,
+    batch: &'a Batch,
+    lines: Buffer,
+    /// The row that is in the lines.
+    held: Option<usize>,
 }
 
 impl<'a> RowReader<'a> {
     pub fn new(batch: &'a Batch) -> Self {
-        let unpacked = batch.is_bits().then(|| Buffer::zeros(pitch(batch.width())));
-        Self { vectors: Vectors::of(batch), width: batch.width(), unpacked }
+        Self { batch, lines: padded_row(batch.width()), held: None }
     }
 
     #[inline(always)]
     pub fn row<S: Simd>(&mut self, simd: S, row: usize) -> &[f32] {
-        match (self.vectors, &mut self.unpacked) {
-            (Vectors::Dense { lines, row_step }, _) => {
-                bytemuck::cast_slice(&lines[row * row_step..][..pitch(self.width)])
+        let row = if self.batch.rows() == 1 { 0 } else { row };
+        if self.held.replace(row) == Some(row) {
+            return self.lines.cast();
+        }
+        match &self.batch.0 {
+            Cells::Dense(tensor) => {
+                for strip in tensor.strips().iter() {
+                    let lines = tensor.part(row..row + 1, &strip);
+                    self.lines[strip].copy_from_slice(lines);
+                }
             }
-            (Vectors::Bits { words, pitch, row_step }, lines) => {
-                let lines = lines.as_deref_mut().unwrap_or_default();
+            Cells::Bits(bits) => {
                 // The spare line has room for the second half of a last word that is half used.
-                for (word, [low, high]) in
-                    lines.as_chunks_mut().0[..self.width.div_ceil(WORD)].iter_mut().enumerate()
-                {
-                    let word = words[word * pitch + row * row_step];
+                let pairs = &mut self.lines.as_chunks_mut().0[..bits.width().div_ceil(WORD)];
+                for (word, [low, high]) in pairs.iter_mut().enumerate() {
+                    let word = bits.word(word)[row];
                     low.store(unpack(simd, word, 0));
                     high.store(unpack(simd, word, 1));
                 }
-                bytemuck::cast_slice(lines)
             }
         }
+        self.lines.cast()
     }
 }
 

@@ -4,12 +4,10 @@
 
 use fearless_simd::prelude::*;
 
-use super::disjoint::DisjointRows;
 use super::elementwise::zip;
 use super::matrix::{Direction, Matrix, Rounding};
 use super::product::Product;
-use super::reader::Vectors;
-use super::reduce::{by_strip, column_sums};
+use super::reduce::RowSums;
 use super::rounded::Rounded;
 use super::simd::{Line, splat};
 use super::tensor::Tensor;
@@ -84,29 +82,32 @@ impl Sum {
             Some((paired.map_or_else(|| Left::Transposed(left.transposed()), Left::Paired), right));
     }
 
-    /// Adds leftᵀ × right, and returns the dot product of each of its rows with that of `other`.
+    /// Adds leftᵀ × right, and returns the dot product of each of its rows with that of `other`,
+    /// which is dense.
     pub fn add_outer_and_dot(&mut self, left: &Batch, right: Batch, other: &Batch) -> Batch {
         let outer = self.lone(left, right);
-        let (plan, other, is_first) = (outer.plan(), Vectors::of(other), self.dense.is_none());
+        let (plan, other, is_first) = (outer.plan(), other.tensor(), self.dense.is_none());
         let dense = self.dense.get_or_insert_with(|| Tensor::dirty(self.rows, self.width).into());
-        let dense = DisjointRows::of(dense.dense_mut());
-        let parts = by_strip(plan.tiling, &|tile, dots| {
-            // SAFETY: tiles do not overlap, and each is visited once.
-            let mut out = unsafe { dense.part(tile.rows.clone(), tile.vectors.clone()) };
-            plan.compute(tile, |sums| {
-                vectorised!(simd => for ((row, sums), dot) in tile.each_row(sums).zip(dots) {
-                    let (out, mut total) = (&mut out.row(row)[..sums.len()], splat(simd, 0.0));
-                    across!(index in ..sums.len() => {
-                        let term = sums[index].load(simd);
-                        total += term * other.get(simd, row, tile.vectors.start + index);
-                        let sum = if is_first { term } else { term + out[index].load(simd) };
-                        out[index].store(sum);
-                    });
+        let mut dots = RowSums::new(plan.tiling);
+        let shared = dots.shared();
+        plan.tiling.change(dense.dense_mut(), &|tile, out| {
+            // SAFETY: each tile is visited once.
+            let (dots, pitch) = (unsafe { shared.of(tile) }, tile.vectors.len());
+            let rows = out.chunks_exact_mut(pitch).zip(other.tile(tile).chunks_exact(pitch)).zip(dots);
+            tile.with_sums(|sums| {
+                plan.compute(tile, sums);
+                vectorised!(simd => for (terms, ((out, other), dot)) in sums.chunks_exact(pitch).zip(rows) {
+                    let mut total = splat(simd, 0.0);
+                    for ((term, out), other) in terms.iter().zip(out).zip(other) {
+                        let term = term.load(simd);
+                        total = term.mul_add(other.load(simd), total);
+                        out.store(if is_first { term } else { term + out.load(simd) });
+                    }
                     *dot = total.reduce_sum();
                 });
             });
         });
-        column_sums(&parts.into(), None)
+        dots.total()
     }
 
     /// Multiplies the factors out.
@@ -155,25 +156,22 @@ pub(super) struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    /// Gives `finish` one tile's values.
-    pub fn compute(&self, tile: &Tile, finish: impl FnOnce(&mut [Line])) {
-        tile.with_sums(|sums| {
-            let mut origin = Some(ZEROS);
-            if let Some(dense) = self.dense {
-                tile.copy_from(dense, sums);
-                origin = None;
-            }
-            for product in self.products.iter().flatten() {
-                product.accumulate(tile, origin.take(), sums, tile.vectors.len());
-            }
-            if let Some(origin) = origin {
-                tile.fill(origin, sums);
-            }
-            finish(sums);
-        });
+    /// Writes one tile's values.
+    pub fn compute(&self, tile: &Tile, sums: &mut [Line]) {
+        let mut origin = Some(ZEROS);
+        if let Some(dense) = self.dense {
+            sums.copy_from_slice(dense.tensor().tile(tile));
+            origin = None;
+        }
+        for product in self.products.iter().flatten() {
+            product.accumulate(tile, origin.take(), sums);
+        }
+        if let Some(origin) = origin {
+            tile.fill(origin, sums);
+        }
     }
 
     fn values(&self) -> Batch {
-        self.tiling.build(&|tile, out| self.compute(tile, |sums| out.fill(tile, sums))).into()
+        self.tiling.build(&|tile, out| self.compute(tile, out)).into()
     }
 }

@@ -14,7 +14,7 @@ const GROUPS: usize = DEPTH / 4;
 /// For each line of outputs and each group, the sums of its inputs' weights over all 16 subsets.
 pub type Tables = [[[Line; 16]; GROUPS]; MOST_LINES];
 
-pub const MOST_LINES: usize = 2;
+const MOST_LINES: usize = 2;
 
 /// The lines of outputs whose tables are used together. Each takes 16 KiB, and they must fit in an
 /// L1 cache: processors with AVX-512 mostly have 48 KiB, and others 32.

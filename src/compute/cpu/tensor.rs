@@ -1,15 +1,21 @@
-//! A row-major matrix of `f32`, laid out for vectors.
+//! A matrix of `f32`, laid out for vectors and for threads.
+
+#![allow(unsafe_code)]
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use super::buffer::Buffer;
-use super::simd::{LANES, Line, ZERO};
-use super::threads::parallel_rows;
-use super::transpose::transpose;
+use super::disjoint::Disjoint;
+use super::simd::{LANES, Line, keep};
+use super::strips::Strips;
+use super::threads::parallel_runs;
+use super::tile::Tile;
 
-/// Each row starts on a cache line, and the unused lanes of its last vector are zero.
+/// Stored by [strip](Strips) and then by row, so that a tile is one run of memory. Were whole rows
+/// stored together, each core would prefetch the next one's columns, and winning those lines back
+/// can make a pass ten times slower. The unused lanes of a row's last vector are zero.
 #[derive(Clone)]
 pub struct Tensor {
     rows: usize,
@@ -17,35 +23,27 @@ pub struct Tensor {
     pub(super) lines: Buffer,
 }
 
-/// Lines from one row to the next. A spare line lets a vector start at any unit, and an odd count
-/// spreads a column over all the cache's sets.
-#[inline(always)]
-pub fn pitch(width: usize) -> usize {
-    (width.div_ceil(LANES) + 1) | 1
-}
-
 impl Tensor {
-    /// The caller must write every vector of every row.
+    /// The caller must write every line.
     pub(super) fn dirty(rows: usize, width: usize) -> Self {
-        Self { rows, width, lines: Buffer::dirty(rows * pitch(width)) }
+        Self { rows, width, lines: Buffer::dirty(rows * width.div_ceil(LANES)) }
     }
 
     pub fn zeros(rows: usize, width: usize) -> Self {
-        Self { rows, width, lines: Buffer::zeros(rows * pitch(width)) }
+        Self { rows, width, lines: Buffer::zeros(rows * width.div_ceil(LANES)) }
     }
 
-    /// Lets `fill` write runs of rows in parallel. It gets them with their padding.
-    pub(super) fn build(
+    /// Lets `fill` write runs of rows in parallel. It must write each row that it is given.
+    pub(super) fn by_rows(
         rows: usize,
         width: usize,
-        cycles_per_vector: usize,
-        fill: &(dyn Fn(Range<usize>, &mut [f32]) + Sync),
+        cycles_per_row: usize,
+        fill: &(dyn Fn(Range<usize>, RowWriter) + Sync),
     ) -> Self {
         let mut tensor = Self::dirty(rows, width);
-        let (stride, cycles) = (pitch(width) * LANES, tensor.vectors() * cycles_per_vector);
-        parallel_rows(tensor.lines.cast_mut(), stride, cycles, &|rows, values| {
-            fill(rows, values);
-            values.chunks_exact_mut(stride).for_each(|row| row[width..width + LANES].fill(0.0));
+        let lines = &Disjoint::new(&mut tensor.lines);
+        parallel_runs(rows, cycles_per_row, &|own| {
+            fill(own.clone(), RowWriter { lines, rows, width, own, row: padded_row(width) });
         });
         tensor
     }
@@ -55,11 +53,13 @@ impl Tensor {
         width: usize,
         fill: &(dyn Fn(usize, &mut [f32]) + Sync),
     ) -> Self {
-        Self::build(rows, width, 6, &|rows, values| {
-            for (row, values) in rows.zip(values.chunks_exact_mut(pitch(width) * LANES)) {
-                values[..width].fill(0.0);
-                fill(row, &mut values[..width]);
-            }
+        Self::by_rows(rows, width, 6 * width.div_ceil(LANES), &|rows, mut out| {
+            vectorised!(simd => for row in rows {
+                let values = &mut out.values()[..width];
+                values.fill(0.0);
+                fill(row, values);
+                out.write(simd, row);
+            });
         })
     }
 
@@ -74,76 +74,88 @@ impl Tensor {
     }
 
     #[inline(always)]
-    pub(super) fn vectors(&self) -> usize {
-        self.width.div_ceil(LANES)
+    pub(super) fn strips(&self) -> Strips {
+        Strips::of(self.width)
+    }
+
+    /// The lines of some rows of a strip, row after row.
+    #[inline(always)]
+    pub(super) fn part(&self, rows: Range<usize>, strip: &Range<usize>) -> &[Line] {
+        &self.lines[place(self.rows, rows, strip)]
     }
 
     #[inline(always)]
-    pub(super) fn pitch(&self) -> usize {
-        pitch(self.width)
+    pub(super) fn tile(&self, tile: &Tile) -> &[Line] {
+        self.part(tile.rows.clone(), &tile.vectors)
     }
 
+    /// Where one vector of one row is, and the lines from there to the next row's.
     #[inline(always)]
-    pub fn row(&self, row: usize) -> &[f32] {
-        &self.padded_row(row)[..self.width]
+    pub(super) fn locate(&self, row: usize, vector: usize) -> (usize, usize) {
+        let strip = self.strips().holding(vector);
+        (place(self.rows, row..row, &strip).start + vector - strip.start, strip.len())
     }
 
-    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
-        let start = row * self.pitch() * LANES;
-        &mut self.lines.cast_mut()[start..start + self.width]
+    pub fn get(&self, row: usize, unit: usize) -> f32 {
+        self.lines[self.locate(row, unit / LANES).0].0[unit % LANES]
     }
 
+    /// The values of a tensor that has one row.
+    pub(super) fn only_row(&self) -> &[f32] {
+        assert_eq!(self.rows, 1);
+        &self.lines.cast()[..self.width]
+    }
+
+    /// Copies the values of `row` from `first` on.
+    pub fn read_row(&self, row: usize, first: usize, mut out: &mut [f32]) {
+        for strip in self.strips().iter().filter(|strip| strip.end * LANES > first) {
+            let values: &[f32] = bytemuck::cast_slice(self.part(row..row + 1, &strip));
+            let values = &values[first.saturating_sub(strip.start * LANES)..];
+            let (part, rest) = out.split_at_mut(values.len().min(out.len()));
+            part.copy_from_slice(&values[..part.len()]);
+            out = rest;
+        }
+    }
+}
+
+/// The lines of some `rows` of a `strip`, in a tensor of `all` rows.
+#[inline(always)]
+pub fn place(all: usize, rows: Range<usize>, strip: &Range<usize>) -> Range<usize> {
+    let start = strip.start * all;
+    start + rows.start * strip.len()..start + rows.end * strip.len()
+}
+
+/// Room for one row, in which a vector can start at any unit.
+pub fn padded_row(width: usize) -> Buffer {
+    Buffer::zeros(width.div_ceil(LANES) + 1)
+}
+
+/// Writes some rows of a tensor whose other rows are being written by other threads.
+pub struct RowWriter<'a> {
+    lines: &'a Disjoint<'a, Line>,
+    rows: usize,
+    width: usize,
+    own: Range<usize>,
+    row: Buffer,
+}
+
+impl RowWriter<'_> {
+    /// The next row, [padded](padded_row).
     #[inline(always)]
-    pub(super) fn padded_row(&self, row: usize) -> &[f32] {
-        bytemuck::cast_slice(self.row_lines(row))
+    pub fn values(&mut self) -> &mut [f32] {
+        self.row.cast_mut()
     }
 
+    /// Makes the [`values`](Self::values) row number `row`.
     #[inline(always)]
-    pub(super) fn row_lines(&self, row: usize) -> &[Line] {
-        &self.lines[row * self.pitch()..][..self.pitch()]
-    }
-
-    pub(in crate::compute) fn transposed(&self) -> Self {
-        let mut out = Self::dirty(self.width, self.rows);
-        let (pitch, whole) = (out.pitch(), self.width / LANES * LANES);
-        let (body, tail) = out.lines.split_at_mut(whole * pitch);
-        let fill = |vectors: Range<usize>, lines: &mut [Line]| {
-            for (vector, lines) in vectors.zip(lines.chunks_mut(LANES * pitch)) {
-                vectorised!(simd => for block in 0..self.rows.div_ceil(LANES) {
-                    self.transpose_block(simd, block * LANES, vector, &mut lines[block..], pitch);
-                });
+    pub fn write<S: Simd>(&mut self, simd: S, row: usize) {
+        assert!(self.own.contains(&row));
+        for strip in Strips::of(self.width).iter() {
+            // SAFETY: only this writer has this row.
+            let out = unsafe { self.lines.slice(place(self.rows, row..row + 1, &strip)) };
+            for (out, vector) in out.iter_mut().zip(strip) {
+                out.store(keep(simd, self.width - vector * LANES, self.row[vector].load(simd)));
             }
-        };
-        parallel_rows(body, LANES * pitch, 4 * self.rows, &fill);
-        if !tail.is_empty() {
-            let mut last = Buffer::dirty(LANES * pitch);
-            fill(whole / LANES..whole / LANES + 1, &mut last);
-            tail.copy_from_slice(&last[..tail.len()]);
         }
-        out
-    }
-
-    /// Transposes one vector of 16 rows into `out[0]`, `out[pitch]` and so on. Rows past the end
-    /// count as zero.
-    #[inline(always)]
-    pub(super) fn transpose_block<S: Simd>(
-        &self,
-        simd: S,
-        first_row: usize,
-        vector: usize,
-        out: &mut [Line],
-        pitch: usize,
-    ) {
-        let (source, step) = (&self.lines[first_row * self.pitch() + vector..], self.pitch());
-        let mut rows = [ZERO; LANES];
-        if first_row + LANES <= self.rows {
-            let source = &source[..(LANES - 1) * step + 1];
-            rows.iter_mut().enumerate().for_each(|(row, line)| *line = &source[row * step]);
-        } else {
-            rows.iter_mut()
-                .enumerate()
-                .for_each(|(row, line)| *line = source.get(row * step).unwrap_or(ZERO));
-        }
-        transpose(simd, &rows, out, pitch);
     }
 }

@@ -67,22 +67,22 @@ pub fn parallel_chunks<T: Send>(
     });
 }
 
-/// Divides `items`, which holds `pitch` of them to a row, into runs of rows for `work`.
+/// Divides `0..rows` into runs for `work`.
+pub fn parallel_runs(rows: usize, cycles_per_row: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+    let threads = threads_for(rows * cycles_per_row);
+    let tasks = if threads == 1 { 1 } else { rows.min(2 * threads) };
+    parallel(tasks, threads, &|task| work(share(rows, tasks, task)));
+}
+
+/// Divides `items`, one for each row, into runs for `work`.
 pub fn parallel_rows<T: Send>(
     items: &mut [T],
-    pitch: usize,
     cycles_per_row: usize,
     work: &(dyn Fn(Range<usize>, &mut [T]) + Sync),
 ) {
-    let rows = items.len() / pitch;
-    let threads = threads_for(rows * cycles_per_row);
-    let tasks = if threads == 1 { 1 } else { rows.min(2 * threads) };
-    let items = Disjoint::new(items);
-    parallel(tasks, threads, &|task| {
-        let run = share(rows, tasks, task);
-        // SAFETY: each task runs once, and shares do not overlap.
-        work(run.clone(), unsafe { items.slice(run.start * pitch..run.end * pitch) });
-    });
+    let (rows, items) = (items.len(), Disjoint::new(items));
+    // SAFETY: each run is visited once, and runs do not overlap.
+    parallel_runs(rows, cycles_per_row, &|run| work(run.clone(), unsafe { items.slice(run) }));
 }
 
 /// Part number `part` of `0..total` cut into nearly equal `parts`. The last is never the smaller,

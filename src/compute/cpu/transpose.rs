@@ -1,9 +1,54 @@
-//! Transposing 16 × 16 floats.
+//! Transposing floats, in blocks of 16 × 16.
+
+use std::ops::Range;
 
 use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
 
-use super::simd::{LANES, Line};
+use super::simd::{LANES, Line, ZERO};
+use super::tensor::Tensor;
+use super::tiling::Tiling;
+
+impl Tensor {
+    pub(in crate::compute) fn transposed(&self) -> Self {
+        // A thread reads the columns that it computed, which are in its own cache.
+        let tiling =
+            Tiling::fixed(self.width(), self.rows(), 4 * LANES, 4 * self.width()).by_rows();
+        tiling.build(&|tile, out| self.transpose_part(tile.rows.clone(), tile.vectors.clone(), out))
+    }
+
+    /// Writes some `rows` and `vectors` of the transpose, row after row. The rows start on a block.
+    pub(super) fn transpose_part(
+        &self,
+        rows: Range<usize>,
+        vectors: Range<usize>,
+        out: &mut [Line],
+    ) {
+        let pitch = vectors.len();
+        let blocks = out[..rows.len() * pitch].chunks_mut(LANES * pitch);
+        vectorised!(simd => for (source, out) in (rows.start / LANES..).zip(blocks) {
+            let (start, step) = self.locate(0, source);
+            for (column, vector) in vectors.clone().enumerate() {
+                let (first, mut block) = (vector * LANES, [ZERO; LANES]);
+                let source = &self.lines[start + first * step..];
+                if first + LANES <= self.rows() {
+                    let source = &source[..(LANES - 1) * step + 1];
+                    block.iter_mut().enumerate().for_each(|(row, line)| *line = &source[row * step]);
+                } else {
+                    let block = block.iter_mut().take(self.rows() - first);
+                    block.enumerate().for_each(|(row, line)| *line = &source[row * step]);
+                }
+                if out.len() == LANES * pitch {
+                    transpose(simd, &block, &mut out[column..], pitch);
+                } else {
+                    let mut whole = [*ZERO; LANES];
+                    transpose(simd, &block, &mut whole, 1);
+                    out[column..].iter_mut().step_by(pitch).zip(whole).for_each(|(out, line)| *out = line);
+                }
+            }
+        });
+    }
+}
 
 /// Shuffles within 128 bits are the quickest, and portable code has no way to ask for them.
 #[cfg(target_arch = "x86_64")]

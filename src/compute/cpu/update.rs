@@ -8,7 +8,7 @@ use fearless_simd::mask32x16;
 use fearless_simd::prelude::*;
 
 use super::centring::{Centring, Offsets, Shifts};
-use super::disjoint::{Disjoint, TileOut};
+use super::disjoint::Disjoint;
 use super::memory::{CHUNK, Memory};
 use super::plain::add_sparse_steps;
 use super::simd::{Line, splat};
@@ -61,14 +61,15 @@ impl Update<'_> {
         // Unless the shifts need the steps themselves, a plain rate is applied as they are added.
         let folded_rate = self.plain_rate.filter(|_| self.centring.is_none());
 
-        plan.tiling.change(parameter.dense_mut(), &|tile, mut values| {
+        plan.tiling.change(parameter.dense_mut(), &|tile, values| {
             let offsets = self.centring.map(|centring| centring.over(tile));
-            plan.compute(tile, |sums| {
-                for (chunk, steps) in
-                    tile.chunks(CHUNK).zip(sums.chunks_mut(CHUNK * tile.vectors.len()))
-                {
+            tile.with_sums(|sums| {
+                plan.compute(tile, sums);
+                let lines = CHUNK * tile.vectors.len();
+                let parts = sums.chunks_mut(lines).zip(values.chunks_mut(lines));
+                for (chunk, (steps, values)) in tile.chunks(CHUNK).zip(parts) {
                     if adjusted {
-                        self.adjust(&chunk, steps, values.reborrow(), offsets);
+                        self.adjust(&chunk, steps, values, offsets);
                     }
                     if folded_rate.is_none() {
                         // SAFETY: chunks do not overlap, so neither does their memory.
@@ -80,7 +81,7 @@ impl Update<'_> {
                         // Padding must stay zero, whatever the optimiser made of it.
                         chunk.clear_padding(width, steps);
                     }
-                    if !self.add(&chunk, folded_rate.unwrap_or(1.0), steps, values.reborrow()) {
+                    if !self.add(folded_rate.unwrap_or(1.0), steps, values) {
                         finite.store(false, Relaxed);
                     }
                     if let Some((shifts, offsets)) = shared_shifts.as_ref().zip(offsets) {
@@ -98,14 +99,14 @@ impl Update<'_> {
         &self,
         chunk: &Tile,
         gradients: &mut [Line],
-        mut values: TileOut,
+        values: &[Line],
         offsets: Option<Offsets>,
     ) {
         let Self { scale, l1, l2, .. } = *self;
-        vectorised!(simd => for (row, gradients) in chunk.rows.clone().zip(gradients.chunks_exact_mut(chunk.vectors.len())) {
+        let rows = chunk.each_row(gradients).zip(values.chunks_exact(chunk.vectors.len()));
+        vectorised!(simd => for ((row, gradients), values) in rows {
             let factors = offsets.map(|o| (o, -o.row_offset[row], -o.row_gradient[row]));
-            let values = &values.row(row)[..gradients.len()];
-            across!(index in ..gradients.len() => {
+            for index in 0..gradients.len() {
                 let (mut gradient, value) = (gradients[index].load(simd), values[index].load(simd));
                 if let Some((offsets, offset, bias_gradient)) = factors {
                     gradient = offsets.column_gradient[index].load(simd).mul_add(offset, gradient);
@@ -116,25 +117,22 @@ impl Update<'_> {
                     gradient = value.simd_eq(0.0).select(gradient, gradient - splat(simd, l1).copysign(value));
                 }
                 gradients[index].store(gradient);
-            });
+            }
         });
     }
 
     /// Adds `rate` times a chunk's steps to the parameter. False if any was refused.
-    fn add(&self, chunk: &Tile, rate: f32, steps: &[Line], mut values: TileOut) -> bool {
+    fn add(&self, rate: f32, steps: &[Line], values: &mut [Line]) -> bool {
         let floor = self.floor;
         vectorised!(simd => {
             let mut all_sound = mask32x16::splat(simd, true);
-            for (row, steps) in chunk.each_row(steps) {
-                let values = &mut values.row(row)[..steps.len()];
-                across!(index in ..steps.len() => {
-                    let old = values[index].load(simd);
-                    let new = old + steps[index].load(simd) * rate;
-                    let sound = new.abs().simd_lt(LARGEST);
-                    all_sound &= sound;
-                    // With `select` last this would become a masked store, which is slow on AMD.
-                    values[index].store(sound.select(new, old).max(floor));
-                });
+            for (value, step) in values.iter_mut().zip(steps) {
+                let old = value.load(simd);
+                let new = old + step.load(simd) * rate;
+                let sound = new.abs().simd_lt(LARGEST);
+                all_sound &= sound;
+                // With `select` last this would become a masked store, which is slow on AMD.
+                value.store(sound.select(new, old).max(floor));
             }
             all_sound.all_true()
         })

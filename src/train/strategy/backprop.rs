@@ -1,5 +1,6 @@
 //! Backpropagation.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -50,11 +51,11 @@ impl Strategy<Mlp> for Backprop {
 
         // Forward: the input to each layer.
         let mut below: SmallVec<[Input; 10]> = SmallVec::new();
-        below.push(Input::new(inputs.into_owned(), self.input_dropout, noise));
+        below.push(Input::new(inputs, self.input_dropout, noise));
         for (index, layer) in mlp.layers[..last].iter().enumerate() {
             let activity = layer.recognize(below[index].passed_on()).rough(1).mean();
             let rate = if layer.causes().has(Family::Gaussian) { 0.0 } else { self.hidden_dropout };
-            below.push(Input::new(activity, rate, noise));
+            below.push(Input::new(Cow::Owned(activity), rate, noise));
         }
 
         // Backward: the score of each layer's field.
@@ -104,14 +105,14 @@ impl Strategy<Mlp> for Backprop {
 }
 
 /// A layer's input, and what is left of it after any dropout.
-struct Input {
-    activity: Batch,
+struct Input<'a> {
+    activity: Cow<'a, Batch>,
     rate: f32,
     thinned: Option<Batch>,
 }
 
-impl Input {
-    fn new(activity: Batch, rate: f32, noise: &mut Noise) -> Self {
+impl<'a> Input<'a> {
+    fn new(activity: Cow<'a, Batch>, rate: f32, noise: &mut Noise) -> Self {
         let thinned = (rate > 0.0).then(|| activity.dropout(rate, noise));
         Self { activity, rate, thinned }
     }

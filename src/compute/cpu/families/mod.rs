@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 
 use super::reader::{RowReader, common_rows};
 use super::simd::{LANES, Vector, keep, load, splat};
-use super::tensor::{Tensor, pitch};
+use super::tensor::{RowWriter, Tensor};
 use super::threads::parallel_rows;
 use crate::compute::noise::Key;
 use crate::compute::{Batch, Block, Family, spans};
@@ -120,18 +120,20 @@ impl<'a> Mixed<'a> {
     }
 
     pub fn mean(self) -> Batch {
-        self.build(&|rows, out, mut readers| {
-            vectorised!(simd => for (row, out) in rows.zip(out) {
-                each_span!(self, readers, simd, row, |family, span| by_family!(family, mean(simd, span, out)));
+        self.build(&|rows, mut out, mut readers| {
+            vectorised!(simd => for row in rows {
+                each_span!(self, readers, simd, row, |family, span| by_family!(family, mean(simd, span, out.values())));
+                out.write(simd, row);
             });
         })
     }
 
     pub fn sample(self, key: Key) -> Batch {
-        self.build(&|rows, out, mut readers| {
-            vectorised!(simd => for (row, out) in rows.zip(out) {
+        self.build(&|rows, mut out, mut readers| {
+            vectorised!(simd => for row in rows {
                 let seed = key.at(row as u64);
-                each_span!(self, readers, simd, row, |family, span| by_family!(family, sample(simd, span, seed, out)));
+                each_span!(self, readers, simd, row, |family, span| by_family!(family, sample(simd, span, seed, out.values())));
+                out.write(simd, row);
             });
         })
     }
@@ -139,16 +141,17 @@ impl<'a> Mixed<'a> {
     /// Carries a gradient with respect to the means, given as the states, back to the fields. Here
     /// `field` holds the means.
     pub fn pull_back(self) -> Batch {
-        self.build(&|rows, out, mut readers| {
-            vectorised!(simd => for (row, out) in rows.zip(out) {
-                each_span!(self, readers, simd, row, |family, span| by_family!(family, pull_back(simd, span, out)));
+        self.build(&|rows, mut out, mut readers| {
+            vectorised!(simd => for row in rows {
+                each_span!(self, readers, simd, row, |family, span| by_family!(family, pull_back(simd, span, out.values())));
+                out.write(simd, row);
             });
         })
     }
 
     /// Adds `factor` times each row's reduction to `totals`.
     pub fn reduce(self, what: Reduction, factor: f64, totals: &mut [f64]) {
-        parallel_rows(totals, 1, self.cycles_per_row(), &|rows, totals| {
+        parallel_rows(totals, self.cycles_per_row(), &|rows, totals| {
             let mut readers = self.readers();
             vectorised!(simd => for (row, out) in rows.zip(totals) {
                 let mut total = Total(fearless_simd::f64x8::splat(simd, 0.0));
@@ -168,14 +171,11 @@ impl<'a> Mixed<'a> {
     }
 
     fn build(self, fill: &Fill<'a, '_>) -> Batch {
-        let width = self.field.width();
-        let cycles = self.cycles_per_row() / width.div_ceil(LANES).max(1);
-        let tensor = Tensor::build(self.rows, width, cycles, &|rows, out| {
-            fill(rows, out.chunks_exact_mut(pitch(width) * LANES), self.readers());
-        });
-        tensor.into()
+        let (width, cycles) = (self.field.width(), self.cycles_per_row());
+        Tensor::by_rows(self.rows, width, cycles, &|rows, out| fill(rows, out, self.readers()))
+            .into()
     }
 }
 
 type Readers<'a> = [Option<RowReader<'a>>; 4];
-type Fill<'a, 'b> = dyn Fn(Range<usize>, std::slice::ChunksExactMut<f32>, Readers<'a>) + Sync + 'b;
+type Fill<'a, 'b> = dyn Fn(Range<usize>, RowWriter, Readers<'a>) + Sync + 'b;

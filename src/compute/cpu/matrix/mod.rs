@@ -5,11 +5,12 @@ use std::ops::{Deref, DerefMut};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::dots::FEW_ROWS;
+use super::dots;
 use super::input::{Input, saved_by_pairing};
 use super::panel::Weights;
 use super::product::Product;
 use super::rounded::{Format, Rounded, narrow, paired};
+use super::simd::LANES;
 use super::tensor::Tensor;
 use crate::compute::batch::{Batch, Cells};
 
@@ -83,7 +84,7 @@ impl Matrix {
         }
         match direction {
             Direction::Forward => Product::new(input, full),
-            Direction::Backward if input.rows <= FEW_ROWS => Product::new(Input::few(batch), full),
+            Direction::Backward if dots::suits(input.rows) => Product::new(Input::few(batch), full),
             Direction::Backward => Product::new(input, self.kept_transpose().unwrap_or(full)),
         }
     }
@@ -123,7 +124,7 @@ impl Matrix {
         rounding: Rounding,
     ) -> Option<&'a Tensor> {
         let Cells::Dense(values) = &input.0 else { return None };
-        let suits = paired::is_quick() && rows > FEW_ROWS;
+        let suits = paired::is_quick() && rows > LANES;
         (suits && self.repays(direction, rounding, saved_by_pairing(values))).then_some(values)
     }
 

@@ -14,9 +14,8 @@ use super::buffer::Buffer;
 use super::disjoint::Disjoint;
 use super::panel::{DEPTH, Panel, Weights};
 use super::simd::{LANES, Line, splat};
+use super::strips::{STRIP_WIDTH, Strips};
 use super::threads::{parallel, threads_for};
-use super::tile::TILE_WIDTH;
-use super::tiling::{fixed_strips, strip_vectors};
 
 /// What the two halves of a 32-bit lane hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,18 +59,18 @@ impl Rounded {
     pub fn new(weights: Weights, format: Format) -> Self {
         let (depth, width) = (weights.depth(), weights.width());
         let (panels, strips, vectors) =
-            (depth.div_ceil(DEPTH), fixed_strips(width), width.div_ceil(LANES));
+            (depth.div_ceil(DEPTH), Strips::of(width), width.div_ceil(LANES));
         let mut lines = Buffer::dirty(offset(format, width, panels, 0));
         let shared = Disjoint::new(&mut lines);
-        parallel(panels * strips, threads_for(6 * depth * vectors), &|task| {
+        parallel(panels * strips.count(), threads_for(6 * depth * vectors), &|task| {
             // A thread reads the columns that it computed, which are in its own cache.
             let (panel, strip) = match weights {
-                Weights::Transposed(_) => (task / strips, task % strips),
+                Weights::Transposed(_) => (task / strips.count(), task % strips.count()),
                 _ => (task % panels, task / panels),
             };
-            let strip = strip_vectors(width, strips, strip);
-            let mut scratch = Buffer::dirty(DEPTH * TILE_WIDTH);
-            let source = weights.panel(panel * DEPTH, strip.clone(), &mut scratch);
+            let strip = strips.get(strip);
+            let mut scratch = Buffer::dirty(DEPTH * STRIP_WIDTH);
+            let source = weights.panel(panel * DEPTH, &strip, strip.clone(), &mut scratch);
             let [start, end] = [strip.start, strip.end].map(|at| offset(format, width, panel, at));
             // SAFETY: each strip of each panel belongs to one task.
             let (out, vectors) = (unsafe { shared.slice(start..end) }, strip.len());

@@ -87,9 +87,9 @@ pub fn add_paired<S: Simd, const N: usize>(
     for (first, inputs) in (0..rows).step_by(LANES).zip(inputs.lines.as_chunks().0) {
         let block = Block { weights, inputs, turns, origin, pitch, rows: rows - first };
         let sums = &mut sums[first * pitch..];
-        block.add::<S, 6>(simd, 0, sums);
-        for lane in [6, 11] {
-            block.add::<S, 5>(simd, lane, sums);
+        block.add::<S, 4>(simd, 0, sums);
+        for lane in [4, 10] {
+            block.add::<S, 6>(simd, lane, sums);
         }
     }
 }
@@ -105,7 +105,7 @@ struct Block<'a, const N: usize> {
 }
 
 impl<const N: usize> Block<'_, N> {
-    /// Adds the `R` rows from lane `first` on, which is as many totals as fit in registers.
+    /// Adds the `R` rows from lane `first` on. The totals of 6 fit in registers.
     #[inline(always)]
     fn add<S: Simd, const R: usize>(&self, simd: S, first: usize, sums: &mut [Line]) {
         if first >= self.rows {
