@@ -5,6 +5,7 @@ import os
 import sys
 from collections import defaultdict
 from pathlib import Path
+from statistics import median
 
 from peers import chosen, options, results, tables, time_peers
 from workloads import ON_CPU, WORKLOADS
@@ -25,41 +26,52 @@ def print_row(*cells: str) -> None:
     print("|", " | ".join(cells), "|")
 
 
+def spread(ratios: list[float]) -> str:
+    return f"{min(ratios):.1f} to {max(ratios):.1f}"
+
+
 def against_peers(names: list[str], args: argparse.Namespace) -> None:
-    before = time_crate(names, args)
-    theirs: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    for line in time_peers(names, args):
-        print(*line.values(), file=sys.stderr)
-        theirs[line["workload"]].append((line["per_second"], line["peer"]))
-    # A shared machine's speed drifts, so the crate is timed on both sides of its peers.
-    after = time_crate(names, args)
-    ours = {name: (before[name] + after[name]) // 2 for name in names}
-    print_row("Workload", "Unit", "Ours", "Fastest peer", "Peer", "Ratio", "Target", "Result")
-    print_row("---", "---", "--:", "--:", "---", "--:", "--:", "---")
+    # A shared machine's speed drifts, so the crate is timed on both sides of each round of peers.
+    ours = [time_crate(names, args)]
+    theirs: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for _ in range(args.rounds):
+        for line in time_peers(names, args):
+            print(*line.values(), file=sys.stderr)
+            theirs[line["workload"]][line["peer"]].append(line["per_second"])
+        ours.append(time_crate(names, args))
+    columns = "Workload", "Unit", "Ours", "Fastest peer", "Peer", "Ratio", "Range", "Target"
+    print_row(*columns, "Result")
+    print_row("---", "---", "--:", "--:", "---", "--:", "--:", "--:", "---")
     for name in names:
-        spec = WORKLOADS[name]
-        cells = [""] * 4 + ["no peer"]
+        spec, rates = WORKLOADS[name], [run[name] for run in ours]
+        cells = [""] * 5 + ["no peer"]
         if theirs[name]:
-            best, peer = max(theirs[name])
-            ratio, target = ours[name] / best, spec.target
-            target = min(target, AVX2_TARGET) if args.avx2 else target
+            best, peer = max((median(found), peer) for peer, found in theirs[name].items())
+            ratio, ratios = median(rates) / best, [rate / best for rate in rates]
+            target = min(spec.target, AVX2_TARGET) if args.avx2 else spec.target
             verdict = "met" if ratio >= target else "missed"
-            cells = [f"{best:,}", peer, f"{ratio:.2f}", f"{target:g}", verdict]
-        print_row(f"`{name}`", f"{spec.unit}/s", f"{ours[name]:,}", *cells)
+            cells = [f"{best:,.0f}", peer, f"{ratio:.2f}", spread(ratios), f"{target:g}", verdict]
+        print_row(f"`{name}`", f"{spec.unit}/s", f"{median(rates):,.0f}", *cells)
 
 
 def against_one_thread(names: list[str], args: argparse.Namespace) -> None:
-    one, two = (time_crate(names, args, RAYON_NUM_THREADS=count) for count in "12")
-    print_row("Workload", "Unit", "1 thread", "2 threads", "Ratio")
-    print_row("---", "---", "--:", "--:", "--:")
+    runs = [
+        [time_crate(names, args, RAYON_NUM_THREADS=count) for count in "12"]
+        for _ in range(args.rounds)
+    ]
+    print_row("Workload", "Unit", "1 thread", "2 threads", "Ratio", "Range")
+    print_row("---", "---", "--:", "--:", "--:", "--:")
     for name in names:
-        cells = f"{one[name]:,}", f"{two[name]:,}", f"{two[name] / one[name]:.2f}"
+        one, two = (median(run[side][name] for run in runs) for side in (0, 1))
+        ratios = [both[name] / one for _, both in runs]
+        cells = f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}", spread(ratios)
         print_row(f"`{name}`", f"{WORKLOADS[name].unit}/s", *cells)
 
 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--threads", action="store_true", help="compare 2 threads with 1 instead")
+    parser.add_argument("--rounds", type=int, default=1, help="times to repeat, for medians")
     parser.add_argument("--profile", default="bench", help="the Cargo profile")
     parser.set_defaults(device="cpu")
     args = parser.parse_args()

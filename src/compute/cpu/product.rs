@@ -106,7 +106,7 @@ fn active<S: Simd, const NARROW: bool, const REAL: bool>(
     sums: &mut [Line],
 ) {
     // As many running totals as fit in 8 registers.
-    let most = if NARROW { S::f32s::LEN.min(STRIP_WIDTH) } else { S::f32s::LEN / 2 };
+    let most = if NARROW { native_lanes(simd).min(STRIP_WIDTH) } else { native_lanes(simd) / 2 };
     for start in (0..width).step_by(most) {
         let (panel, origin) = (
             panel.skip(if NARROW { start / 2 } else { start }),
