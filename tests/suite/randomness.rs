@@ -89,3 +89,25 @@ fn rare_units_come_on_at_their_rate() {
     let expected = 4e6 / (1.0 + 10f32.exp());
     assert!((on - expected).abs() < 5.0 * expected.sqrt(), "{on}, not {expected}");
 }
+
+#[test]
+fn real_draws_have_each_units_own_mean_and_spread() {
+    let (width, units) = (177, Units::gaussian(177));
+    let ramp = |rows, slope: f32| {
+        Batch::from_fn(rows, width, |_, row| {
+            row.iter_mut().enumerate().for_each(|(unit, x)| *x = slope * unit as f32);
+        })
+    };
+    // Variances that all rows share take another path than those given row by row.
+    for variance_rows in [1, ROWS] {
+        let normal =
+            Factorial::new(&units, ramp(ROWS, 1.0)).with_log_variance(ramp(variance_rows, -0.05));
+        let draws = rows_of(&normal.sample(&mut Noise::new(&mut seeded(1))));
+        for unit in 0..width {
+            let (mean, sd) = mean_and_sd(draws.iter().map(|row| row[unit]));
+            let (expected, rows) = ((-0.025 * unit as f64).exp(), ROWS as f64);
+            assert!((mean - unit as f64).abs() < 5.0 * expected / rows.sqrt(), "{unit}: {mean}");
+            assert!((sd / expected - 1.0).abs() < 5.0 / (2.0 * rows).sqrt(), "{unit}: {sd}");
+        }
+    }
+}

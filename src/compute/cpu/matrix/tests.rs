@@ -1,7 +1,7 @@
 use rand::RngExt;
 
 use super::*;
-use crate::compute::{Field, Noise, zip};
+use crate::compute::{Field, Noise, Sum, zip};
 
 /// What a sigmoid unit allows.
 const TOLERANCE: Option<f32> = Some(0.0014);
@@ -97,6 +97,27 @@ fn kept_forms_change_no_result_and_do_not_outlive_the_values() {
             assert!((0..2 * USES_BEFORE_TRANSPOSING).all(|_| found(&matrix) == first));
             *matrix = matrix.scaled(|_| 2.0);
             assert_eq!(found(&matrix), first.scaled(|_| 2.0));
+        }
+    }
+}
+
+#[test]
+fn a_sum_of_outer_products_and_its_dots_match_plain_loops() {
+    let exact = |batch: &Batch| batch.to_rows().cast::<f64>();
+    for (rows, height, width) in [(1, 1, 1), (7, 33, 17), (70, 97, 145), (130, 300, 50)] {
+        for (rounding, tolerance) in [(None, 1e-4), (Rounding::GRADIENT, 0.02)] {
+            let (right, other) = (random(rows, width, |x| x), random(height, width, |x| x));
+            let (mut sum, mut total) = (Sum::new(height, width), exact(&other) * 0.0);
+            sum.rounding = rounding;
+            for left in inputs(rows, height) {
+                let term = exact(&left).transpose() * exact(&right);
+                let dots = sum.add_outer_and_dot(&left, right.clone(), &other);
+                let expected = term.component_mul(&exact(&other)).column_sum().transpose();
+                assert!((exact(&dots) - expected).amax() < 10.0 * tolerance);
+                sum.add_outer(&left, right.clone());
+                total += term * 2.0;
+            }
+            assert!((exact(sum.expand()) - total).amax() < tolerance, "{rows}×{height}×{width}");
         }
     }
 }
