@@ -13,8 +13,6 @@ use crate::compute::cpu::simd::{LANES, Line, Vector, ZERO, splat};
 
 const STEPS_ROW: usize = DEPTH / 2;
 pub const HEIGHT: usize = STEPS_ROW + 1;
-/// Inputs that the kernel takes in each turn of its loop. Columns are padded to that with zeros.
-const TURN: usize = 4;
 const LENGTH: f32 = 32_760.0;
 
 /// Portable code has no way to ask for a dot product of pairs.
@@ -64,7 +62,7 @@ pub fn round<S: Simd>(simd: S, source: Panel, out: &mut [Line]) {
         let step = (squares[0] + squares[1]).sqrt() / LENGTH;
         out[STEPS_ROW].store(step);
         let (scale, mut column) = (splat(simd, 1.0) / step, column);
-        for out in &mut out[..source.depth.next_multiple_of(TURN) / 2] {
+        for out in &mut out[..source.depth.div_ceil(2)] {
             let low = column.next().unwrap_or(ZERO).load(simd).mul_add(scale, ROUND).to_bits();
             let high = column.next().unwrap_or(ZERO).load(simd).mul_add(scale, ROUND).to_bits();
             out.store(Vector::from_bits(low & 0xffff | high << 16));
@@ -82,10 +80,10 @@ pub fn add_paired<S: Simd, const N: usize>(
     origin: Option<&[Line]>,
     (sums, pitch): (&mut [Line], usize),
 ) {
-    let turns = weights.depth.div_ceil(TURN).min(DEPTH / TURN);
+    let pairs = weights.depth.div_ceil(2).min(DEPTH / 2);
     let weights = weights.lines.as_chunks().0.first_chunk::<N>().expect("the tile is inside");
     for (first, inputs) in (0..rows).step_by(LANES).zip(inputs.lines.as_chunks().0) {
-        let block = Block { weights, inputs, turns, origin, pitch, rows: rows - first };
+        let block = Block { weights, inputs, pairs, origin, pitch, rows: rows - first };
         let sums = &mut sums[first * pitch..];
         block.add::<S, 4>(simd, 0, sums);
         for lane in [4, 10] {
@@ -98,7 +96,7 @@ pub fn add_paired<S: Simd, const N: usize>(
 struct Block<'a, const N: usize> {
     weights: &'a [[Line; HEIGHT]; N],
     inputs: &'a [Line; HEIGHT],
-    turns: usize,
+    pairs: usize,
     origin: Option<&'a [Line]>,
     pitch: usize,
     rows: usize,
@@ -112,14 +110,13 @@ impl<const N: usize> Block<'_, N> {
             return;
         }
         let mut totals = [[i32x16::splat(simd, 0); N]; R];
-        for turn in 0..self.turns {
-            for pair in turn * TURN / 2..(turn + 1) * TURN / 2 {
-                let weights = self.weights(simd, pair);
-                for (totals, value) in totals.iter_mut().zip(&self.inputs[pair].0[first..][..R]) {
-                    let value = i32x16::splat(simd, value.to_bits() as i32);
-                    for (total, weights) in totals.iter_mut().zip(weights) {
-                        *total = add_dots(*total, weights.bitcast(), value);
-                    }
+        // If this were unrolled, the compiler would split every second AVX-512 dot product in two.
+        for pair in 0..self.pairs {
+            let weights = self.weights(simd, pair);
+            for (totals, value) in totals.iter_mut().zip(&self.inputs[pair].0[first..][..R]) {
+                let value = i32x16::splat(simd, value.to_bits() as i32);
+                for (total, weights) in totals.iter_mut().zip(weights) {
+                    *total = add_dots(*total, weights.bitcast(), value);
                 }
             }
         }
