@@ -80,7 +80,7 @@ pub mod prelude {
     pub use crate::{Batch, BeliefNet, Cluster, Dataset, Mlp, Sampler, Units, datasets};
 }
 
-#[cfg(all(doctest, feature = "files"))]
+#[cfg(all(doctest, feature = "files", feature = "pictures"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/models.md")]
 #[doc = include_str!("../docs/scikit-learn.md")]

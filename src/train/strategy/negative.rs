@@ -137,10 +137,12 @@ pub(super) fn rbm_settings(visible: &Units, hidden: usize, labelled: bool, rows:
         settings.centred = false;
         return settings;
     }
-    let rate = (1.5 / ((visible.width() * hidden) as f32).sqrt()).clamp(0.003, 0.01);
+    let weights = (visible.width() * hidden) as f64;
+    let rate = (1.5 / (weights as f32).sqrt()).clamp(0.003, 0.01);
     settings.optimizer = Arc::new(Adam::new(rate).epsilon(1e-4));
     if visible.has(Family::Gaussian) {
-        settings.l2 *= 3.0;
+        // Real columns overfit few rows quickly, but their sharp relations need large weights.
+        settings.l2 = ((6.0 * weights / rows).clamp(1.0, 12.0) / rows) as f32;
     }
     settings
 }
