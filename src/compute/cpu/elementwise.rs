@@ -23,6 +23,7 @@ type Write<'a> = dyn Fn(&Tile, &[&[Line]], &mut [Line]) + Sync + 'a;
 /// Builds a batch from `inputs`, chunk by chunk.
 fn map(inputs: &[&Batch], write: &Write) -> Batch {
     let (rows, width) = (common_rows(inputs), inputs[0].width());
+    assert!(inputs.iter().all(|input| input.width() == width), "the batches differ in width");
     let tensor = Tiling::new(rows, width, 6 * rows).build(&|tile, out| {
         let mut copies = Buffer::dirty(MOST_INPUTS * CHUNK_LINES);
         for (chunk, out) in tile.chunks(CHUNK).zip(out.chunks_mut(CHUNK * tile.vectors.len())) {

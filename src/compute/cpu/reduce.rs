@@ -23,6 +23,7 @@ pub fn column_sums(batch: &Batch, weights: Option<&[f32]>) -> Batch {
 pub fn column_products<const N: usize>(factors: [&Batch; N], weights: Option<&[f32]>) -> Batch {
     const RUN: usize = 4;
     let (rows, width) = (factors[0].rows(), factors[0].width());
+    assert!(factors.iter().all(|factor| factor.width() == width), "the batches differ in width");
     let sums = Tiling::fixed(1, width, 1, 4 * rows).build(&|tile, out| {
         let (cells, last) = (factors.map(|batch| Vectors::of(batch, &tile.vectors)), out.len() - 1);
         vectorised!(simd => for (first, out) in (0..).step_by(RUN).zip(out.chunks_mut(RUN)) {

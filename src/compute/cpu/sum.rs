@@ -77,9 +77,11 @@ impl Sum {
         }
         let free = self.terms.iter_mut().find(|term| term.is_none()).expect("expanded above");
         let right = Matrix::from(right);
-        let paired = self.rounding.and_then(|rounding| right.pair_columns(left, rounding));
-        *free =
-            Some((paired.map_or_else(|| Left::Transposed(left.transposed()), Left::Paired), right));
+        let left = match self.rounding.and_then(|rounding| right.pair_columns(left, rounding)) {
+            Some(paired) => Left::Paired(paired),
+            None => Left::Transposed(left.transposed()),
+        };
+        *free = Some((left, right));
     }
 
     /// Adds leftᵀ × right, and returns the dot product of each of its rows with that of `other`,
@@ -125,6 +127,7 @@ impl Sum {
         self.lone(left, right).plan().values()
     }
 
+    /// A sum of this one term, which rounds as this sum does.
     fn lone(&self, left: &Batch, right: Batch) -> Self {
         let mut lone = Self { rounding: self.rounding, ..Self::new(self.rows, self.width) };
         lone.add_outer(left, right);

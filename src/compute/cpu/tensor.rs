@@ -113,6 +113,9 @@ impl Tensor {
             let values = &values[first.saturating_sub(strip.start * LANES)..];
             let (part, rest) = out.split_at_mut(values.len().min(out.len()));
             part.copy_from_slice(&values[..part.len()]);
+            if rest.is_empty() {
+                return;
+            }
             out = rest;
         }
     }
