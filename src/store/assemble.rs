@@ -94,7 +94,7 @@ impl Archive {
 
     /// Refuses a layer that needs a larger matrix than the file holds, before one is allocated.
     fn require_values(&self, layer: &LayerRecord, rows: usize, columns: usize) -> Result<()> {
-        let tensors = self.tensors_under(&format!("{}.", layer.name));
+        let tensors = self.tensors_under(format!("{}.", layer.name));
         let largest = tensors.map(|tensor| tensor.bytes.len() / size_of::<f32>()).max();
         if largest >= Some(rows.saturating_mul(columns)) {
             return Ok(());

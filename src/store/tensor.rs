@@ -77,8 +77,7 @@ impl Archive {
     }
 
     /// The tensors whose names start with `prefix`.
-    pub fn tensors_under(&self, prefix: &str) -> impl Iterator<Item = &Tensor> + use<'_> {
-        let prefix = prefix.to_owned();
+    pub fn tensors_under(&self, prefix: String) -> impl Iterator<Item = &Tensor> {
         let from = self.tensors.range(prefix.clone()..);
         from.take_while(move |(name, _)| name.starts_with(&prefix)).map(|(_, tensor)| tensor)
     }
@@ -126,7 +125,7 @@ impl Archive {
                 let values = tensor.to_singles(&name)?;
                 parameter.set(&DMatrix::from_row_slice(rows, columns, &values))?;
             }
-            let stored = self.tensors_under(&format!("{prefix}{part}.")).count();
+            let stored = self.tensors_under(format!("{prefix}{part}.")).count();
             let what = format_args!("the number of tensors in {part}");
             Error::check_shape(what, model.part(part).len(), stored)?;
         }

@@ -10,6 +10,7 @@ use super::simd::LANES;
 use super::strips::Strips;
 use super::tensor::{Tensor, place};
 use super::tile::Tile;
+use super::tiling::Tiling;
 use crate::compute::batch::Batch;
 
 /// Rows that an optimiser gets at once. Tiles are cut between such chunks.
@@ -51,7 +52,9 @@ impl Memory {
         let mut out = Tensor::dirty(self.moments * self.rows, self.width);
         self.places().zip(self.lines.iter()).for_each(|(place, line)| out.lines[place] = *line);
         // An optimiser may have left anything in the padding.
-        Batch::from(out).scaled(|_| 1.0)
+        let tiling = Tiling::new(out.rows(), self.width, 0);
+        tiling.change(&mut out, &|tile, lines| tile.clear_padding(self.width, lines));
+        out.into()
     }
 
     /// The inverse of [`Self::to_batch`].

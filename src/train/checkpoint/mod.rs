@@ -160,7 +160,7 @@ impl<M: Model> Run<'_, '_, M> {
         }
         restore_slots(archive, self.model, stage)?;
         self.history = history::from_tensor(archive.tensor(HISTORY)?, self.validation.is_some())?;
-        if archive.tensors_under(KEPT).next().is_some() {
+        if archive.tensors_under(KEPT.into()).next().is_some() {
             stage.kept = Some(archive.parameters(KEPT, self.model)?);
         }
         stage.done = progress.done;
