@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use beliefnet::prelude::*;
 use clap::Parser;
 
-/// Writes rows drawn from a model as CSV
+/// Writes rows drawn from a model as CSV, and what they are worth on standard error
 #[derive(Parser)]
 struct Arguments {
     /// A model file or a checkpoint
@@ -34,5 +34,8 @@ fn sample(Arguments { model, rows, class, seed }: Arguments) -> cli::Outcome {
     let model = AnyModel::load(model)?;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let sampler = class.into_iter().fold(Sampler::new(), Sampler::class);
-    cli::print_csv(&sampler.sample(model.net()?, rows, &mut rng)?)
+    let samples = sampler.draw(model.net()?, rows, &mut rng)?;
+    cli::print_csv(&samples.rows)?;
+    eprintln!("{samples}");
+    Ok(())
 }

@@ -84,6 +84,19 @@ pub enum Error {
         rate: f32,
     },
 
+    /// The default fit ended worse than a model of independent columns. The net is left as it ended.
+    #[error(
+        "training ended at {score:.3} nats a row, which is worse than the {independent:.3} of \
+         independent columns: the run was too short or its rate too high, so train for longer, \
+         lower the rate, or use fewer hidden units"
+    )]
+    Collapsed {
+        /// The mean log-probability of some training rows, or of their labels in a labelled net.
+        score: f64,
+        /// The same for independent columns.
+        independent: f64,
+    },
+
     /// A file's contents are damaged, ambiguous or of the wrong kind.
     #[error("{}{}: {cause}", path.display(), line.map(|n| format!(", line {n}")).unwrap_or_default())]
     File {

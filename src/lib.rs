@@ -53,7 +53,7 @@ pub use cluster::Cluster;
 pub use compute::{Batch, Noise, instruction_set};
 pub use data::{Dataset, datasets};
 pub use error::{Error, Result};
-pub use net::{BeliefNet, Builder, Classification, Filled, Mlp, Posterior, Sampler};
+pub use net::{BeliefNet, Builder, Classification, Filled, Mlp, Posterior, Sampler, Samples};
 #[cfg(feature = "files")]
 pub use store::{AnyModel, Load};
 pub use units::{Family, Units};
@@ -73,7 +73,8 @@ pub mod prelude {
     pub use crate::train::ProgressBar;
     pub use crate::train::{
         Adam, Automatic, Backprop, Cd, DeltaRule, EarlyStopping, Exact, Greedy, Pcd,
-        ReweightedWakeSleep, Schedule, Sgd, Tempering, Trainer, UpDown, WakeSleep,
+        ReweightedWakeSleep, Schedule, Sgd, Tempering, Trainer, TrajectoryTempering, UpDown,
+        WakeSleep,
     };
     #[cfg(feature = "files")]
     pub use crate::{AnyModel, Load};

@@ -48,7 +48,8 @@ pub fn compare(data: &DMatrix<f64>, samples: &DMatrix<f64>) -> Vec<(&'static str
     let energy = |rows: &DMatrix<f64>| {
         let spins = rows.map(|bit| 2.0 * bit - 1.0);
         let bonds = (0..SITES).flat_map(|site| [0, 1].map(|way| (site, neighbours(site)[way])));
-        -bonds.map(|(a, b)| spins.column(a).dot(&spins.column(b))).sum::<f64>() / rows.nrows() as f64
+        -bonds.map(|(a, b)| spins.column(a).dot(&spins.column(b))).sum::<f64>()
+            / rows.nrows() as f64
     };
     vec![("shares", (up - 0.5).abs()), ("energy", (energy(samples) / energy(data) - 1.0).abs())]
 }

@@ -1,8 +1,12 @@
 //! Annealed importance sampling, checked by a run in reverse.
 
-use super::{MeanWeight, Path, choose, normalise};
-use crate::cluster::{Cluster, Summand};
-use crate::compute::{Batch, Noise};
+use std::sync::Arc;
+
+use rand::Rng;
+
+use super::{MeanWeight, Modes, Path, Routes, Runs, choose_evenly, shares};
+use crate::cluster::Cluster;
+use crate::compute::Noise;
 use crate::error::{Error, Result};
 
 /// Settings for estimating log Z by annealed importance sampling (Neal 2001).
@@ -83,7 +87,7 @@ impl std::fmt::Display for LogZ {
 impl Default for Ais {
     fn default() -> Self {
         Self {
-            runs: 128,
+            runs: 144,
             first_steps: 1000,
             most_steps: 64_000,
             tolerance: 0.15,
@@ -94,7 +98,7 @@ impl Default for Ais {
 }
 
 impl Ais {
-    /// 128 runs of 1,000 steps, lengthened fourfold up to 64,000, with a tolerance of 0.15 nats.
+    /// 144 runs of 1,000 steps, lengthened fourfold up to 64,000, with a tolerance of 0.15 nats.
     pub fn new() -> Self {
         Self::default()
     }
@@ -130,62 +134,75 @@ impl Ais {
         Self { cluster: cluster.clone(), ..self }
     }
 
-    pub(crate) fn estimate(&self, path: &Path, noise: &mut Noise) -> Result<LogZ> {
+    /// `modes` gives those that are known. It is not called for a forward estimate alone.
+    pub(crate) fn estimate<'a>(
+        &self,
+        path: &'a Path<'a>,
+        modes: impl FnOnce() -> Arc<Modes>,
+        noise: &mut Noise,
+    ) -> Result<LogZ> {
         Error::check_setting("runs", self.runs, self.runs >= 2, "at least 2")?;
         Error::check_rows("runs", self.runs, path.top.inputs() + path.top.parents())?;
         Error::check_count("steps", self.first_steps)?;
         Error::check_setting("tolerance", self.tolerance, self.tolerance > 0.0, "positive")?;
+        // Every rank must refine the modes alike.
+        let mut shared = Noise::from_key(self.cluster.agree(noise.clone().next_u64()));
         let (mut steps, noise) = (self.first_steps, &mut self.cluster.own(noise.clone()));
+        if !self.reverse {
+            let runs = self.cluster.part(self.runs.max(self.cluster.size())).len();
+            let weights = self.cluster.concatenate(&path.run(runs, steps, None, noise).1);
+            return Ok(self.verdict(steps, MeanWeight::of(&weights), None));
+        }
+        let mut routes = Routes { path, modes: Modes::clone(&modes()), clamp: None };
+        let mut plain = self.runs / 3;
         loop {
-            let log_z = self.estimate_with(steps, path, noise);
-            if log_z.is_reliable() || !self.reverse || steps >= self.most_steps {
+            let counts = [plain, self.runs - plain].map(|count| count.max(2));
+            let runs = routes.run(counts, steps, &self.cluster, noise);
+            let forward = runs.total();
+            let reverse = self.reverse(&routes, &runs, steps, noise);
+            let missed = routes.missed(forward.log, steps, &self.cluster, noise);
+            let log_z = self.verdict(steps, forward, Some((reverse, missed)));
+            if log_z.is_reliable() || steps >= self.most_steps {
                 return Ok(log_z);
+            }
+            routes.follow(&runs);
+            plain = (runs.best_division().0.clamp(0.15, 0.85) * self.runs as f64) as usize;
+            if missed > self.tolerance {
+                routes.refine(&mut shared);
             }
             steps = self.most_steps.min(4 * steps);
         }
     }
 
-    /// Every rank makes at least one.
-    fn all_runs(&self) -> usize {
-        self.runs.max(self.cluster.size())
+    /// log Z, by annealing back from where `runs` ended, each along its own route.
+    fn reverse(&self, routes: &Routes, runs: &Runs, steps: usize, noise: &mut Noise) -> f64 {
+        let count = self.cluster.part((self.runs / 2).max(self.cluster.size())).len();
+        let shares = shares(&runs.log_weights());
+        let chosen = choose_evenly(&shares, count, noise);
+        let mut log_weights = Vec::new();
+        for chosen in chosen.chunk_by(|&a, &b| runs.route(a) == runs.route(b)) {
+            let ends = runs.states.gather(chosen.len(), |run| chosen[run]);
+            let starts = routes.path.top.gibbs(&ends, steps / 10, noise);
+            let back = routes.run_back(runs.route(chosen[0]), starts, steps, noise);
+            let fair = |(weight, &run): (f64, _)| weight - runs.crowding(run, &shares).ln();
+            log_weights.extend(back.into_iter().zip(chosen).map(fair));
+        }
+        -MeanWeight::of(&self.cluster.concatenate(&log_weights)).log
     }
 
-    /// The values of all the runs, given those of this rank's.
-    fn of_all_runs<T: Summand>(&self, own: &[T]) -> Vec<T> {
-        let part = self.cluster.part(self.all_runs());
-        let each = own.len() / part.len();
-        let mut all = vec![T::zeroed(); self.all_runs() * each];
-        all[part.start * each..part.end * each].copy_from_slice(own);
-        self.cluster.sum(&mut all);
-        all
-    }
-
-    fn estimate_with(&self, steps: usize, path: &Path, noise: &mut Noise) -> LogZ {
-        let runs = self.cluster.part(self.all_runs()).len();
-        let (ends, weights) = path.run(runs, steps, None, noise);
-        let mut weights = self.of_all_runs(&weights);
-        let forward = MeanWeight::of(&weights);
-        let reverse = self.reverse.then(|| {
-            normalise(&mut weights);
-            let chosen = choose(&weights, runs, noise);
-            let ends = self.of_all_runs(&ends.to_vec());
-            let ends = Batch::from_row_major(weights.len(), path.top.inputs(), &ends).packed();
-            let starts = path.top.gibbs(&ends.gather(runs, |run| chosen[run]), steps / 10, noise);
-            let mut log_weights = vec![0.0; runs];
-            path.anneal(starts, Path::schedule(steps).rev(), None, &mut log_weights, noise);
-            path.base_log_z() - MeanWeight::of(&self.of_all_runs(&log_weights)).log
-        });
-        let (error, half_gap) =
-            (forward.variance.sqrt(), reverse.map(|reverse| (reverse - forward.log).abs() / 2.0));
-        let agreed = half_gap.is_some_and(|half_gap| half_gap.max(error) <= self.tolerance);
+    /// `checks` are the reverse estimate, and the nats that modes which no run reaches may add.
+    fn verdict(&self, steps: usize, forward: MeanWeight, checks: Option<(f64, f64)>) -> LogZ {
+        let error = forward.variance.sqrt();
+        let doubt =
+            checks.map(|(reverse, missed)| ((reverse - forward.log).abs() / 2.0).hypot(missed));
         LogZ {
             value: forward.log,
-            error: error.hypot(half_gap.unwrap_or(0.0)),
+            error: error.hypot(doubt.unwrap_or(0.0)),
             annealing: Some(Annealing {
                 steps,
                 effective_runs: forward.effective_samples,
-                reverse,
-                agreed,
+                reverse: checks.map(|checks| checks.0),
+                agreed: doubt.is_some_and(|doubt| doubt.max(error) <= self.tolerance),
             }),
         }
     }

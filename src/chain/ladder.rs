@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::Path;
+use super::{Path, schedule};
 use crate::compute::{Batch, Noise};
 use crate::error::{Error, Result};
 
@@ -23,7 +23,7 @@ impl Ladder {
             (2..=1000).contains(&temperatures),
             "from 2 to 1000",
         )?;
-        Ok(Self { betas: Path::schedule(temperatures - 1).rev().collect(), ..Self::default() })
+        Ok(Self { betas: schedule(temperatures - 1).rev().collect(), ..Self::default() })
     }
 
     /// The states at β = 1.

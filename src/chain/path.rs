@@ -1,6 +1,7 @@
 //! The geometric path from independent units to an undirected layer, and annealing along it.
 
-use crate::compute::{Batch, Noise, paced};
+use super::Clamp;
+use crate::compute::{Batch, Noise, column_means, paced};
 use crate::layer::{Factorial, Side, UndirectedLayer};
 
 /// The distributions p_β(v, h) ∝ base(v, h)^(1 − β) × exp(−β E(v, h)).
@@ -15,11 +16,12 @@ pub(crate) struct Path<'a> {
     visible_alone: Factorial<'a>,
 }
 
-/// Visible states that are held fixed, except where `missing`.
-#[derive(Clone, Copy)]
-pub(crate) struct Clamp<'a> {
-    pub states: &'a Batch,
-    pub missing: &'a Batch,
+/// `steps` + 1 temperatures from 0 to 1. They close up towards 1, where modes form.
+pub(crate) fn schedule(steps: usize) -> impl DoubleEndedIterator<Item = f32> {
+    (0..=steps).map(move |step| {
+        let left = 1.0 - step as f64 / steps as f64;
+        (1.0 - left * left) as f32
+    })
 }
 
 impl<'a> Path<'a> {
@@ -40,17 +42,31 @@ impl<'a> Path<'a> {
         Self::new(top, top.children().field_for(&rates))
     }
 
+    /// The path from visible units with the means of `rows`.
+    pub fn from_rows(top: &'a dyn UndirectedLayer, rows: &Batch) -> Self {
+        Self::from_rates(top, column_means(rows).to_vec())
+    }
+
+    /// Adds `factor` × each row's log-probability under the base.
+    pub fn add_base_log_prob(&self, visible: &Batch, factor: f64, totals: &mut [f64]) {
+        self.visible_base.add_log_prob(visible, None, factor, totals);
+    }
+
     /// Draws from the base.
     pub fn start(&self, rows: usize, noise: &mut Noise) -> Batch {
         self.visible_base.gather(rows, |_| 0).sample(noise)
     }
 
-    /// log Z at β = 0.
-    pub fn base_log_z(&self) -> f64 {
+    /// log Z at β = 0 for each of `rows` runs, over the states that agree with `clamp`.
+    fn base_log_z(&self, rows: usize, clamp: Option<Clamp>) -> Vec<f64> {
         let mut total = [0.0];
         self.visible_base.add_log_normaliser(1.0, &mut total);
         self.hidden_base.add_log_normaliser(1.0, &mut total);
-        total[0]
+        let mut totals = vec![total[0]; rows];
+        if let Some(Clamp { states, missing }) = clamp {
+            self.visible_base.add_log_prob(states, Some(missing), 1.0, &mut totals);
+        }
+        totals
     }
 
     /// Adds `factor` × the slope in β of the visible units' own terms.
@@ -92,7 +108,7 @@ impl<'a> Path<'a> {
 
     /// Carries each row of `visible` through the temperatures `betas`, and adds its importance
     /// weight to `log_weights`. The hidden units are summed out of the weights.
-    pub fn anneal(
+    fn anneal(
         &self,
         mut visible: Batch,
         betas: impl IntoIterator<Item = f32>,
@@ -109,22 +125,11 @@ impl<'a> Path<'a> {
                 let hidden = self.top.recognize(&visible);
                 self.add_hidden_gain(&hidden, |_| [old, new], log_weights);
                 let drawn = self.descend(&self.ascend(&hidden, |_| new, noise), |_| new, noise);
-                match clamp {
-                    Some(Clamp { states, missing }) => missing.select(&drawn, states),
-                    None => drawn,
-                }
+                Clamp::apply(clamp, drawn)
             });
             old = new;
         }
         visible
-    }
-
-    /// `steps` + 1 temperatures from 0 to 1. They close up towards 1, where modes form.
-    pub fn schedule(steps: usize) -> impl DoubleEndedIterator<Item = f32> {
-        (0..=steps).map(move |step| {
-            let left = 1.0 - step as f64 / steps as f64;
-            (1.0 - left * left) as f32
-        })
     }
 
     /// Anneals `rows` runs from the base. Returns their last states, and log-weights whose mean
@@ -136,11 +141,23 @@ impl<'a> Path<'a> {
         clamp: Option<Clamp>,
         noise: &mut Noise,
     ) -> (Batch, Vec<f64>) {
-        let (mut start, mut log_weights) = (self.start(rows, noise), vec![self.base_log_z(); rows]);
-        if let Some(Clamp { states, missing }) = clamp {
-            start = missing.select(&start, states);
-            self.visible_base.add_log_prob(states, Some(missing), 1.0, &mut log_weights);
-        }
-        (self.anneal(start, Self::schedule(steps), clamp, &mut log_weights, noise), log_weights)
+        let start = Clamp::apply(clamp, self.start(rows, noise));
+        let mut log_weights = self.base_log_z(rows, clamp);
+        (self.anneal(start, schedule(steps), clamp, &mut log_weights, noise), log_weights)
+    }
+
+    /// Anneals each row of `visible` back to the base. Returns log-weights whose mean weight, for the
+    /// layer's own samples, estimates 1 / Z.
+    pub fn run_back(
+        &self,
+        visible: Batch,
+        steps: usize,
+        clamp: Option<Clamp>,
+        noise: &mut Noise,
+    ) -> Vec<f64> {
+        let mut log_weights = self.base_log_z(visible.rows(), clamp);
+        log_weights.iter_mut().for_each(|weight| *weight = -*weight);
+        self.anneal(visible, schedule(steps).rev(), clamp, &mut log_weights, noise);
+        log_weights
     }
 }

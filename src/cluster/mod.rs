@@ -9,7 +9,7 @@ use rand::Rng;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::compute::Noise;
+use crate::compute::{Batch, Noise};
 
 /// The ranks of an MPI job. The default is this process alone.
 ///
@@ -121,6 +121,25 @@ impl Cluster {
     /// This rank's even part of `count` things.
     pub(crate) fn part(&self, count: usize) -> Range<usize> {
         count * self.rank() / self.size()..count * (self.rank() + 1) / self.size()
+    }
+
+    /// Every rank's values, one rank after another.
+    pub(crate) fn concatenate<T: Summand>(&self, own: &[T]) -> Vec<T> {
+        let lengths = self.gather(own.len());
+        let first: usize = lengths[..self.rank()].iter().sum();
+        let mut all = vec![T::zeroed(); lengths.iter().sum()];
+        all[first..first + own.len()].copy_from_slice(own);
+        self.sum(&mut all);
+        all
+    }
+
+    /// Every rank's rows, one rank after another.
+    pub(crate) fn stack(&self, own: Batch) -> Batch {
+        if self.size() == 1 {
+            return own;
+        }
+        let all = self.concatenate(&own.to_vec());
+        Batch::from_row_major(all.len() / own.width(), own.width(), &all).packed()
     }
 
     /// A key that is the same on every rank, whatever their seeds.

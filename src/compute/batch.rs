@@ -64,6 +64,13 @@ impl Batch {
         Self::from_row_major(1, values.len(), values)
     }
 
+    /// One row of `values`, rounded.
+    pub(crate) fn from_doubles(values: &[f64]) -> Self {
+        Self::from_fn(1, values.len(), |_, row| {
+            row.iter_mut().zip(values).for_each(|(out, &value)| *out = value as f32);
+        })
+    }
+
     pub(crate) fn from_row_major(rows: usize, width: usize, values: &[f32]) -> Self {
         Self::from_fn(rows, width, |row, out| out.copy_from_slice(&values[row * width..][..width]))
     }
@@ -125,6 +132,15 @@ impl Batch {
             self.read_row(row, out);
         }
         values
+    }
+
+    pub(crate) fn to_doubles(&self) -> Vec<f64> {
+        self.to_vec().into_iter().map(f64::from).collect()
+    }
+
+    /// The position of each row's largest value.
+    pub(crate) fn largest_units(&self) -> Vec<usize> {
+        self.to_columns().column_iter().map(|row| row.argmax().0).collect()
     }
 
     /// Whether the states are held as bits.

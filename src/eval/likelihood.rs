@@ -2,8 +2,9 @@
 
 use rand::Rng;
 
-use super::LogZ;
-use crate::chain::{MeanWeight, is_cheap};
+use super::{Ais, LogZ};
+use crate::chain::{Enumeration, MeanWeight, is_cheap};
+use crate::cluster::Cluster;
 use crate::compute::Noise;
 use crate::data::{Dataset, Rows};
 use crate::error::Result;
@@ -174,22 +175,56 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         data: &Dataset,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<LogLikelihood> {
-        self.estimate(data, rng, |rows, log_z, noise| {
-            let hard = self.rows_without_closed_form(rows);
-            let listing = Listing::new(self)
-                .ok()
-                .filter(|listing| is_cheap(listing.evaluations(hard.len()) / 4.0, self.widest()));
-            if hard.is_empty() || listing.is_some() {
-                let annealed = log_z.is_some_and(|log_z| log_z.annealing.is_some());
-                let method = if annealed { Method::Annealed } else { Method::Exact };
-                (self.exact_scores(rows, &hard, listing.as_ref()), method)
-            } else if let Some(top) = self.lone() {
-                (self.annealed_scores(top, rows, &hard, noise), Method::Annealed)
-            } else {
-                let samples = 50 * self.affordable(rows.len(), 10..=100);
-                (self.importance_scores(rows, samples, noise), Method::ImportanceSampled)
-            }
-        })
+        self.estimate(data, rng, |rows, log_z, noise| self.best_scores(rows, log_z, 1, noise))
+    }
+
+    /// A rough [`log_likelihood`](Self::log_likelihood), for a tenth of the work or less.
+    pub(crate) fn quick_log_likelihood(
+        &self,
+        rows: &Rows,
+        noise: &mut Noise,
+    ) -> Result<LogLikelihood> {
+        const HASTE: usize = 10;
+        let log_z =
+            |top| match Enumeration::new(top).ok().filter(|listed| listed.is_cheap(10 * HASTE)) {
+                Some(listed) => Ok(LogZ::exact(listed.log_z())),
+                None => {
+                    let settings = Ais::new().runs(96).steps(400).across(rows.cluster());
+                    settings.estimate(
+                        &self.path(top),
+                        || self.modes_for(top, rows, rows.cluster()),
+                        noise,
+                    )
+                }
+            };
+        let log_z = self.undirected().map(log_z).transpose()?;
+        let (scores, method) = self.best_scores(rows, log_z, HASTE, noise);
+        Ok(LogLikelihood::new(rows, &scores, method, log_z))
+    }
+
+    /// Scores by the best method that would be cheap for `haste` times as many rows.
+    fn best_scores(
+        &self,
+        rows: &Rows,
+        log_z: Option<LogZ>,
+        haste: usize,
+        noise: &mut Noise,
+    ) -> (Vec<RowScore>, Method) {
+        let hard = self.rows_without_closed_form(rows);
+        let work = |listing: &Listing<T>| listing.evaluations(hard.len()) * haste as f64 / 4.0;
+        let listing =
+            Listing::new(self).ok().filter(|listing| is_cheap(work(listing), self.widest()));
+        if hard.is_empty() || listing.is_some() {
+            let annealed = log_z.is_some_and(|log_z| log_z.annealing.is_some());
+            let method = if annealed { Method::Annealed } else { Method::Exact };
+            (self.exact_scores(rows, &hard, listing.as_ref()), method)
+        } else if let Some(top) = self.lone() {
+            let runs = if haste > 1 { 8 } else { self.affordable(hard.len(), 32..=512) };
+            (self.annealed_scores(top, rows, &hard, runs, noise), Method::Annealed)
+        } else {
+            let samples = 50 * self.affordable(rows.len(), 10..=100) / haste;
+            (self.importance_scores(rows, samples, noise), Method::ImportanceSampled)
+        }
     }
 
     /// Checks `data`, finds any log Z, and sums up what `score` makes of the rows.
@@ -201,7 +236,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     ) -> Result<LogLikelihood> {
         let rows = self.bind_for_scoring(data)?;
         let noise = &mut rows.cluster().own(Noise::new(rng));
-        let log_z = self.needed_log_z(rows.cluster(), noise)?;
+        let log_z = self.needed_log_z(&rows, noise)?;
         let (scores, method) = score(&rows, log_z, noise);
         Ok(LogLikelihood::new(&rows, &scores, method, log_z))
     }
@@ -212,16 +247,17 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         top: &dyn UndirectedLayer,
         rows: &Rows,
         hard: &[usize],
+        runs: usize,
         noise: &mut Noise,
     ) -> Vec<RowScore> {
         let mut scores = self.closed_form_scores(rows);
-        let runs = self.affordable(hard.len(), 32..=512);
+        let modes = self.modes_for(top, rows, &Cluster::default());
         for chunk in row_chunks(hard.len(), runs * self.widest(), CACHED_CELLS) {
             let chunk = &hard[chunk];
-            let visible = rows.batch(chunk).repeat_each(runs);
-            let (_, log_weights) = self.anneal_clamped(top, &visible, noise);
+            let (_, log_weights) =
+                self.anneal_clamped(top, &modes, &rows.batch(chunk), runs, noise);
             for (&row, log_weights) in chunk.iter().zip(log_weights.chunks(runs)) {
-                scores[row] = MeanWeight::of(log_weights).into();
+                scores[row] = MeanWeight::of_sum(log_weights.split_at(runs / 2).into()).into();
             }
         }
         scores

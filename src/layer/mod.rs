@@ -90,6 +90,7 @@ pub trait Recognizer: Layer + dyn_clone::DynClone {
 
 dyn_clone::clone_trait_object!(DirectedLayer);
 dyn_clone::clone_trait_object!(Recognizer);
+dyn_clone::clone_trait_object!(UndirectedLayer);
 
 /// Two rows of units with a joint energy, p(v, h) ∝ exp(−E(v, h)).
 ///

@@ -140,6 +140,18 @@ impl Rbm {
         }
     }
 
+    /// Multiplies the probability of each joint state x, visible and then hidden, by exp(`shift` · x).
+    pub(crate) fn tilt(&mut self, shift: &Batch) {
+        let visible = self.visible.width();
+        for (side, units) in [(Side::Visible, 0..visible), (Side::Hidden, visible..shift.width())] {
+            let precision = side.alone(self).precision();
+            let bias = &mut *self.parameters[side.bias()].values;
+            *bias = zip([bias, &shift.units(units), &precision], |_, [bias, shift, p]| {
+                bias + shift / p
+            });
+        }
+    }
+
     fn fill(&mut self, values: impl Iterator<Item = Batch>) {
         self.parameters
             .iter_mut()

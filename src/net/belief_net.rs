@@ -1,9 +1,7 @@
 //! The stack of directed layers under a top.
 
-use std::sync::OnceLock;
-
-use super::{Part, Parts};
-use crate::chain::{LogZ, Path};
+use super::{Known, Landmarks, Part, Parts};
+use crate::chain::Path;
 use crate::data::{Dataset, Rows, Schema};
 use crate::error::{Error, Result};
 use crate::layer::{DirectedLayer, Parameter, Prior, Rbm, Recognizer, Top, UndirectedLayer};
@@ -37,8 +35,8 @@ pub struct BeliefNet<T: ?Sized = Rbm> {
     pub(crate) links: Vec<Link>,
     /// The mean of each of the top's visible units under the data: where annealing starts.
     pub(crate) top_rates: Vec<f32>,
-    /// Forgotten whenever the top may change.
-    pub(crate) log_z: OnceLock<LogZ>,
+    pub(crate) landmarks: Landmarks,
+    pub(crate) known: Known,
     pub(crate) top: T,
 }
 
@@ -64,7 +62,16 @@ impl<T: Top> BeliefNet<T> {
     pub fn new(top: T) -> Self {
         let schema = Schema::plain(top.prior().units());
         let top_rates = schema.rates().to_vec();
-        Self { schema, links: Vec::new(), top_rates, log_z: OnceLock::new(), top }
+        Self::from_parts(schema, Vec::new(), top_rates, top)
+    }
+
+    pub(crate) fn from_parts(
+        schema: Schema,
+        links: Vec<Link>,
+        top_rates: Vec<f32>,
+        top: T,
+    ) -> Self {
+        Self { schema, links, top_rates, landmarks: Landmarks::None, known: Known::default(), top }
     }
 
     /// Adds a level at the bottom, whose units become the visible ones.
@@ -112,7 +119,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
 
     /// The top, for changing.
     pub fn top_mut(&mut self) -> &mut T {
-        self.log_z.take();
+        self.known = Known::default();
         &mut self.top
     }
 

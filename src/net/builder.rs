@@ -1,7 +1,5 @@
 //! Laying out a net for a data set, and its starting parameters.
 
-use std::sync::OnceLock;
-
 use rand::Rng;
 
 use super::{BeliefNet, Link};
@@ -107,7 +105,7 @@ impl<'a> Builder<'a> {
         }
         let mut top = Independent::new(below.units.clone())?;
         *top.parameters_mut()[0].values = below.field();
-        Ok(BeliefNet { schema, links, top_rates: below.means, log_z: OnceLock::new(), top })
+        Ok(BeliefNet::from_parts(schema, links, below.means, top))
     }
 }
 
@@ -133,7 +131,7 @@ impl Builder<'_, Rbm> {
             means: [below.means, label.means].concat(),
         };
         let top = undirected(&below, top_units, noise)?;
-        Ok(BeliefNet { schema, links, top_rates: below.means, log_z: OnceLock::new(), top })
+        Ok(BeliefNet::from_parts(schema, links, below.means, top))
     }
 }
 

@@ -6,12 +6,17 @@ use std::ops::RangeInclusive;
 use rand::RngExt;
 
 use super::ascent::Ascent;
+use super::landmarks::fixed_noise;
 use super::{BeliefNet, Observed, Pass};
-use crate::chain::{Clamp, MeanWeight, choose, normalise};
-use crate::compute::{Batch, Noise};
+use crate::chain::{
+    Bridge, Clamp, Enumeration, MeanWeight, Modes, Resampler, Routes, choose, normalise,
+};
+use crate::compute::{Batch, Noise, zip};
 use crate::data::Encoded;
-use crate::layer::{Factorial, Top, UndirectedLayer};
+use crate::layer::{Factorial, Prior, Top, UndirectedLayer};
 
+/// The draws from a directed net that a row's observed cells choose among.
+const DREAMS: usize = 2048;
 /// Steps that anneal a clamped RBM.
 const ANNEALING_STEPS: usize = 100;
 /// Sweeps of a clamped directed net that trust the recognisers.
@@ -20,38 +25,92 @@ const TRUSTING_SWEEPS: usize = 10;
 const CORRECTING_SWEEPS: usize = 40;
 
 impl<T: Top + ?Sized> BeliefNet<T> {
-    /// How many chains each of `rows` rows can have, if all are to take a few seconds.
+    /// How many chains each of `rows` rows can have, if all are to take a few seconds. It is even, if
+    /// the limits are.
     pub(crate) fn affordable(&self, rows: usize, limits: RangeInclusive<usize>) -> usize {
-        (4_000_000_000 / (self.size() + 20_000) / rows.max(1)).clamp(*limits.start(), *limits.end())
+        let pairs = 2_000_000_000 / (self.size() + 20_000) / rows.max(1);
+        (2 * pairs).clamp(*limits.start(), *limits.end())
     }
 
-    /// Anneals each row with its observed cells clamped. Returns p(v | h) at the end of each run,
-    /// and log-weights whose mean weight estimates Z × p(observed cells).
+    /// Anneals `runs` runs for each row, with its observed cells clamped: half from base rates, and
+    /// then half from `modes`. Returns p(v | h) at the end of each run, and log-weights whose sum for a
+    /// row estimates Z × p(observed cells).
     pub(crate) fn anneal_clamped<'a>(
         &self,
         top: &'a dyn UndirectedLayer,
+        modes: &Modes,
         visible: &Encoded,
+        runs: usize,
         noise: &mut Noise,
     ) -> (Factorial<'a>, Vec<f64>) {
+        let (half, missing) = (runs / 2, visible.missing.as_ref().expect("the rows have gaps"));
+        // Independent units are too sure of which mode a row is in, so the odds' roots are taken.
+        let observed = modes.mixture.observed_log_probs(&visible.states, missing);
+        let log_shares =
+            zip([&Batch::from_doubles(&modes.log_shares), &observed], |_, [share, observed]| {
+                0.5 * (share - observed)
+            });
+        let (repeated, count) = (visible.repeat_each(half), visible.states.rows() * half);
+        let log_shares = log_shares.gather(count, |run| run / half);
         let clamp =
-            visible.missing.as_ref().map(|missing| Clamp { states: &visible.states, missing });
-        let (ends, log_weights) =
-            self.path(top).run(visible.states.rows(), ANNEALING_STEPS, clamp, noise);
+            repeated.missing.as_ref().map(|missing| Clamp { states: &repeated.states, missing });
+        let bridge = Bridge { top, mixture: &modes.mixture, log_shares };
+        let plain = self.path(top).run(count, ANNEALING_STEPS, clamp, noise);
+        let guided = bridge.run(count, ANNEALING_STEPS, clamp, noise);
+
+        let mut log_weights = Vec::with_capacity(2 * count);
+        for routes in plain.1.chunks(half).zip(guided.1.chunks(half)).map(<[_; 2]>::from) {
+            for (own, trust) in
+                routes.into_iter().zip(MeanWeight::trust(routes.map(MeanWeight::of)))
+            {
+                log_weights.extend(own.iter().map(|weight| weight + (trust / half as f64).ln()));
+            }
+        }
+        let source = |run: usize| run % runs / half * count + run / runs * half + run % half;
+        let ends = Batch::stack(vec![plain.0, guided.0]).gather(2 * count, source);
         (top.generate(&top.recognize(&ends).sample(noise)).detach(top.children()), log_weights)
     }
 
+    /// The distribution of the visible units, for each of many draws of the hidden ones from the net.
+    pub(super) fn dreams(&self, noise: &mut Noise) -> Factorial<'_> {
+        let draw = |top| match Enumeration::if_cheap(top) {
+            Some(listed) => listed.sample(DREAMS, &mut fixed_noise()),
+            None => {
+                let (path, noise) = (&self.path(top), &mut fixed_noise());
+                let routes = Routes { path, modes: Modes::clone(&self.modes(top)), clamp: None };
+                Resampler::brief(routes, noise).draw(DREAMS, noise).states
+            }
+        };
+        let mut hidden = vec![match self.top.prior() {
+            Prior::Independent(top) => top.distribution(DREAMS).sample(noise),
+            Prior::Undirected(top) => {
+                self.without_label(self.known.draws.get_or_init(|| draw(top))).into_owned()
+            }
+        }];
+        for link in self.links[1..].iter().rev() {
+            hidden.insert(0, link.generative.generate(&hidden[0]).sample(noise));
+        }
+        self.visible_given(&hidden)
+    }
+
     /// Alternates between the hidden states, proposed by the recognisers, and the missing cells.
-    /// Each row of data has `count` chains. Returns the distribution of all the visible units given
-    /// each chain's last hidden states.
+    /// Each row of data has `count` chains, of which every other one starts with its gaps as in
+    /// `guesses`. Returns the distribution of all the visible units given each chain's last hidden
+    /// states.
     pub(super) fn run_clamped_chains(
         &self,
         visible: &Encoded,
+        guesses: &Batch,
         count: usize,
         noise: &mut Noise,
     ) -> Factorial<'_> {
         let rows = visible.states.rows();
         let (features, label) = visible.split(self.label_width());
         let mut filled = self.ascend(&features, 0, &mut Pass::Samples(noise)).into_owned();
+        if let Some(missing) = features.missing() {
+            let guessed = missing.select(&guesses.units(0..filled.width()), &features.states);
+            filled = guessed.merge_rows(&filled, |chain| chain % 2 == 0);
+        }
         let mut hidden: Vec<Batch> = Vec::new();
         for sweep in 1..=TRUSTING_SWEEPS + CORRECTING_SWEEPS {
             let complete = Observed { states: Cow::Borrowed(&filled), missing: None };

@@ -6,6 +6,7 @@ use rand::Rng;
 
 use super::{BeliefNet, CACHED_CELLS, Listing, row_chunks};
 use crate::chain::{choose, is_cheap, normalise};
+use crate::cluster::Cluster;
 use crate::compute::{Batch, Noise, column_sums, zip};
 use crate::data::{Dataset, Encoded, Rows};
 use crate::error::Result;
@@ -13,6 +14,8 @@ use crate::layer::{Factorial, Prior, Top};
 
 /// The most cells that the predictions of all the listed states may take.
 const MOST_LISTED_CELLS: u64 = 1 << 24;
+/// The effective number of a net's own draws that must fit a row, for them to be its particles.
+const ENOUGH_DREAMS: f64 = 100.0;
 
 /// A data set with its missing cells predicted.
 #[derive(Clone, Debug)]
@@ -55,12 +58,21 @@ impl Particles<'_, '_> {
     }
 }
 
+/// The probability of each row of `prediction`, given its `log_prior` and the observed cells of `row`.
+fn posterior(prediction: &Factorial, mut log_prior: Vec<f64>, rows: &Rows, row: usize) -> Vec<f64> {
+    let Encoded { states, missing } = rows.range(row..row + 1);
+    prediction.add_log_prob(&states, missing.as_ref(), 1.0, &mut log_prior);
+    normalise(&mut log_prior);
+    log_prior
+}
+
 impl<T: Top + ?Sized> BeliefNet<T> {
     /// Predicts each missing cell from the rest of its row. To in-paint or to ask "what if", mark
     /// the cells in question as missing (NaN).
     ///
     /// The answer is exact where the hidden states can be enumerated cheaply, and otherwise an
-    /// average over annealed runs (an RBM) or Metropolis–Hastings chains (a directed net).
+    /// average over annealed runs (an RBM), or over the net's own weighted draws or Metropolis–Hastings
+    /// chains (a directed net).
     ///
     /// ```
     /// use beliefnet::prelude::*;
@@ -121,6 +133,9 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         noise: &mut Noise,
         see: &mut dyn FnMut(Particles, &mut Noise),
     ) {
+        if gaps.is_empty() {
+            return;
+        }
         if let Prior::Independent(top) = self.top.prior()
             && self.links.is_empty()
         {
@@ -133,28 +148,62 @@ impl<T: Top + ?Sized> BeliefNet<T> {
             let prediction = &listing.first().layer.generate(&parents);
             let log_prior = listing.log_prior(None);
             for &row in gaps {
-                let Encoded { states, missing } = rows.range(row..row + 1);
-                let mut weights = log_prior.clone();
-                prediction.add_log_prob(&states, missing.as_ref(), 1.0, &mut weights);
-                normalise(&mut weights);
+                let weights = posterior(prediction, log_prior.clone(), rows, row);
                 see(Particles { prediction, rows: 0..weights.len(), weights: &weights }, noise);
             }
-        } else {
+        } else if let Some(top) = self.lone() {
             let count = self.affordable(gaps.len(), 16..=512);
+            let modes = self.modes_for(top, rows, &Cluster::default());
             for chunk in row_chunks(gaps.len(), count * self.widest(), CACHED_CELLS) {
-                let visible = rows.batch(&gaps[chunk]).repeat_each(count);
-                let (prediction, mut log_weights) = match self.lone() {
-                    Some(top) => self.anneal_clamped(top, &visible, noise),
-                    None => (
-                        self.run_clamped_chains(&visible, count, noise),
-                        vec![0.0; visible.states.rows()],
-                    ),
-                };
+                let (prediction, mut log_weights) =
+                    self.anneal_clamped(top, &modes, &rows.batch(&gaps[chunk]), count, noise);
                 for (row, weights) in log_weights.chunks_mut(count).enumerate() {
                     normalise(weights);
                     let rows = row * count..(row + 1) * count;
                     see(Particles { prediction: &prediction, rows, weights }, noise);
                 }
+            }
+        } else {
+            self.infer_directed(rows, gaps, noise, see);
+        }
+    }
+
+    /// A row with few observed cells may lie in any mode, and chains cannot weigh those. But then many
+    /// of the net's own draws fit it, and serve as its particles. Otherwise they start its chains.
+    fn infer_directed(
+        &self,
+        rows: &Rows,
+        gaps: &[usize],
+        noise: &mut Noise,
+        see: &mut dyn FnMut(Particles, &mut Noise),
+    ) {
+        let (dreams, count) = (&self.dreams(noise), self.affordable(gaps.len(), 16..=512));
+        let even = vec![1.0 / count as f64; count];
+        for chunk in row_chunks(gaps.len(), count * self.widest(), CACHED_CELLS) {
+            let gaps = &gaps[chunk];
+            let weights: Vec<_> = gaps
+                .iter()
+                .map(|&row| posterior(dreams, vec![0.0; dreams.rows()], rows, row))
+                .collect();
+            let is_hard = |weights: &[f64]| {
+                weights.iter().map(|share| share * share).sum::<f64>() > 1.0 / ENOUGH_DREAMS
+            };
+            let hard: Vec<usize> = (0..gaps.len()).filter(|&gap| is_hard(&weights[gap])).collect();
+            let chains = (!hard.is_empty()).then(|| {
+                let chosen: Vec<usize> =
+                    hard.iter().flat_map(|&gap| choose(&weights[gap], count, noise)).collect();
+                let guesses = dreams.gather(chosen.len(), |chain| chosen[chain]).sample(noise);
+                let visible = rows.batch(&hard.iter().map(|&gap| gaps[gap]).collect::<Vec<_>>());
+                self.run_clamped_chains(&visible.repeat_each(count), &guesses, count, noise)
+            });
+            for (gap, weights) in weights.iter().enumerate() {
+                let particles = match hard.binary_search(&gap).ok().zip(chains.as_ref()) {
+                    Some((at, prediction)) => {
+                        Particles { prediction, rows: at * count..(at + 1) * count, weights: &even }
+                    }
+                    None => Particles { prediction: dreams, rows: 0..weights.len(), weights },
+                };
+                see(particles, noise);
             }
         }
     }

@@ -9,6 +9,7 @@ mod encode;
 mod explain;
 mod fill;
 mod labels;
+mod landmarks;
 mod learn;
 mod listing;
 mod mlp;
@@ -26,13 +27,14 @@ pub use builder::Builder;
 pub(crate) use encode::Pass;
 pub use fill::Filled;
 pub use labels::Classification;
+pub(crate) use landmarks::{Known, Landmarks, MOST_STORED_MODES};
 pub(crate) use listing::Listing;
 pub use listing::Posterior;
 pub use mlp::Mlp;
 pub(crate) use observed::Observed;
 pub(crate) use parts::Snapshot;
 pub use parts::{Gradients, Part, Parts};
-pub use sample::Sampler;
+pub use sample::{Sampler, Samples};
 
 use std::ops::Range;
 

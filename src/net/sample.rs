@@ -3,22 +3,18 @@
 use rand::Rng;
 
 use super::{BeliefNet, Pass, row_chunks};
-use crate::chain::{Clamp, Enumeration, Ladder, MeanWeight, Path, choose, normalise};
+use crate::chain::{Clamp, Drawn, Enumeration, Ladder, Modes, Path, Resampler, Routes, gibbs};
 use crate::compute::{Batch, Noise};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
-use crate::layer::{Prior, Top, UndirectedLayer};
+use crate::layer::{Prior, Top};
 use crate::units::Units;
-
-/// Weight visits that the default method may spend on lengthening its schedule.
-const ANNEALING_BUDGET: f64 = 1e12;
 
 /// How to draw from a net's top RBM, and what to return.
 ///
 /// By default the draws are exact where the top can be enumerated cheaply. Otherwise runs are
-/// annealed from base rates and resampled by their importance weights, which gives each mode its
-/// right share. In a large model the weights may be too uneven for that, and the runs are then
-/// returned as they are.
+/// annealed from base rates and from each of the top's modes, and resampled by their importance
+/// weights, which gives each mode its right share. [`draw`](Self::draw) says how well that went.
 ///
 /// ```
 /// use beliefnet::prelude::*;
@@ -35,6 +31,48 @@ pub struct Sampler {
     method: Method,
     means: bool,
     class: Option<String>,
+}
+
+/// Rows drawn from a model, and how far they can be trusted. It prints as one line.
+///
+/// ```
+/// use beliefnet::prelude::*;
+///
+/// let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+/// let net = BeliefNet::builder(&datasets::digits()).rbm(30).build(&mut rng)?;
+/// let samples = Sampler::new().draw(&net, 100, &mut rng)?;
+/// assert!(samples.is_reliable(), "{samples}");
+/// assert_eq!(samples.rows.len(), 100);
+/// # Ok::<(), beliefnet::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Samples {
+    /// The rows.
+    pub rows: Dataset,
+    /// How many independent rows they are worth, for judging each mode's share. It is `None` for
+    /// Gibbs and tempering chains, which have no weights to tell by.
+    pub effective_rows: Option<f64>,
+    reliable: bool,
+}
+
+impl Samples {
+    /// Whether the draws are exact, or their weights were even enough to resample by and the runs
+    /// reached every heavy mode that is known.
+    pub fn is_reliable(&self) -> bool {
+        self.reliable
+    }
+}
+
+impl std::fmt::Display for Samples {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} rows", self.rows.len())?;
+        match self.effective_rows {
+            Some(count) if self.reliable => write!(f, ", worth {count:.0} independent ones"),
+            Some(count) => write!(f, ", worth {count:.0} independent ones: NOT CONVERGED"),
+            None => write!(f, ", unchecked"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,8 +100,8 @@ impl Sampler {
         Self { method: Method::Exact, ..Self::default() }
     }
 
-    /// One plain Gibbs chain for each row, started at the base rates. Such chains can look right
-    /// while they give modes the wrong shares.
+    /// One plain Gibbs chain for each row, started at the base rates. It stays in the first mode
+    /// that it falls into.
     pub fn gibbs(sweeps: usize) -> Self {
         Self { method: Method::Gibbs { sweeps }, ..Self::default() }
     }
@@ -90,22 +128,58 @@ impl Sampler {
         rows: usize,
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Dataset> {
+        self.draw(net, rows, rng).map(|samples| samples.rows)
+    }
+
+    /// Like [`sample`](Self::sample), but also says how far the rows can be trusted.
+    pub fn draw<T: Top + ?Sized>(
+        &self,
+        net: &BeliefNet<T>,
+        rows: usize,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<Samples> {
         net.check()?;
         Error::check_rows("the number of rows", rows, net.schema.units().width())?;
         let noise = &mut Noise::new(rng);
         let label = self.label(net)?;
+        let clamp = label.as_ref().map(|[states, missing]| Clamp { states, missing });
+        let path = net.undirected().map(|top| net.path(top));
+        let mut source =
+            path.as_ref().map(|path| self.source(net, path, clamp, rows, noise)).transpose()?;
         let copies = match self.method {
             Method::Tempering { temperatures, .. } => temperatures,
             _ => 1,
         };
+        let (mut effective_rows, mut reliable) = (Some(0.0), true);
         let chunks = row_chunks(rows, net.widest().saturating_mul(copies), 1 << 22).map(|chunk| {
-            let top = self.top_states(net, chunk.len(), label.as_ref(), noise)?;
-            Ok(net.descend(&top, &mut Pass::Samples(noise), !self.means))
+            let means = self.means && net.links.is_empty();
+            let drawn = match net.top.prior() {
+                Prior::Independent(top) if means => {
+                    Drawn::exact(top.distribution(chunk.len()).mean())
+                }
+                Prior::Independent(top) => {
+                    Drawn::exact(top.distribution(chunk.len()).sample(noise))
+                }
+                Prior::Undirected(top) => {
+                    let source = source.as_mut().expect("an undirected top has one");
+                    let mut drawn = source(chunk.len(), noise);
+                    if means {
+                        let hidden = top.recognize(&drawn.states).sample(noise);
+                        drawn.states = Clamp::apply(clamp, top.generate(&hidden).mean());
+                    }
+                    drawn
+                }
+            };
+            effective_rows = effective_rows.zip(drawn.effective_rows).map(|(sum, more)| sum + more);
+            reliable &= drawn.reliable;
+            net.descend(&drawn.states, &mut Pass::Samples(noise), !self.means)
         });
-        net.schema.decode(&Batch::stack(chunks.collect::<Result<_>>()?))
+        let rows = net.schema.decode(&Batch::stack(chunks.collect()))?;
+        Ok(Samples { rows, effective_rows, reliable })
     }
 
-    fn label<T: Top + ?Sized>(&self, net: &BeliefNet<T>) -> Result<Option<Fixed>> {
+    /// One row of the top's visible states with the class set, and the mask of the others.
+    fn label<T: Top + ?Sized>(&self, net: &BeliefNet<T>) -> Result<Option<[Batch; 2]>> {
         let Some(class) = &self.class else { return Ok(None) };
         let classes = net.label_classes()?;
         let number = classes.iter().position(|known| known == class).ok_or_else(|| {
@@ -114,125 +188,66 @@ impl Sampler {
             ))
         })?;
         let free = net.top_rates.len() - classes.len();
-        Ok(Some(Fixed {
-            states: Batch::zeros(1, free)
-                .join(&Units::softmax(classes.len()).states(1, |_| number as u64)),
-            free: Batch::ones(1, free).join(&Batch::zeros(1, classes.len())),
-        }))
+        Ok(Some([
+            Batch::zeros(1, free).join(&Units::softmax(classes.len()).states(1, |_| number as u64)),
+            Batch::ones(1, free).join(&Batch::zeros(1, classes.len())),
+        ]))
     }
 
-    /// Draws of the units that the top is over, or their means if they are visible and wanted.
-    fn top_states<T: Top + ?Sized>(
+    /// Prepares to draw `rows` rows of the top's visible states.
+    fn source<'a, T: Top + ?Sized>(
         &self,
         net: &BeliefNet<T>,
+        path: &'a Path<'a>,
+        clamp: Option<Clamp<'a>>,
         rows: usize,
-        label: Option<&Fixed>,
         noise: &mut Noise,
-    ) -> Result<Batch> {
-        let means = self.means && net.links.is_empty();
-        match net.top.prior() {
-            Prior::Independent(top) if means => Ok(top.distribution(rows).mean()),
-            Prior::Independent(top) => Ok(top.distribution(rows).sample(noise)),
-            Prior::Undirected(top) => {
-                let states = self.draw_undirected(&net.path(top), rows, label, noise)?;
-                if !means {
-                    return Ok(states);
-                }
-                let hidden = top.recognize(&states).sample(noise);
-                Ok(Fixed::apply(label, top.generate(&hidden).mean()))
-            }
-        }
-    }
-
-    fn draw_undirected(
-        &self,
-        path: &Path,
-        rows: usize,
-        label: Option<&Fixed>,
-        noise: &mut Noise,
-    ) -> Result<Batch> {
+    ) -> Result<Source<'a>> {
         let top = path.top;
-        match self.method {
-            Method::Automatic => Ok(match Enumeration::if_cheap(top).filter(|_| label.is_none()) {
-                Some(listed) => listed.sample(rows, noise),
-                None => anneal(path, rows, label, noise),
-            }),
-            Method::Exact if label.is_some() => Err(Error::Unsupported(
-                "exact sampling cannot fix a class: use `Sampler::new`".into(),
-            )),
-            Method::Exact => Ok(Enumeration::new(top)?.sample(rows, noise)),
+        let exact = |listed: Enumeration<'a>| -> Source<'a> {
+            Box::new(move |rows, noise| Drawn::exact(listed.sample(rows, noise)))
+        };
+        Ok(match self.method {
+            Method::Automatic => match Enumeration::if_cheap(top).filter(|_| clamp.is_none()) {
+                Some(listed) => exact(listed),
+                None => {
+                    let modes = match clamp {
+                        Some(_) => net.search(top, None, clamp, noise),
+                        None => Modes::clone(&net.modes(top)),
+                    };
+                    let mut resampler = Resampler::new(Routes { path, modes, clamp }, rows, noise);
+                    Box::new(move |rows, noise| resampler.draw(rows, noise))
+                }
+            },
+            Method::Exact if clamp.is_some() => {
+                return Err(Error::Unsupported(
+                    "exact sampling cannot fix a class: use `Sampler::new`".into(),
+                ));
+            }
+            Method::Exact => exact(Enumeration::new(top)?),
             Method::Gibbs { sweeps } => {
                 Error::check_count("sweeps", sweeps)?;
-                Ok(gibbs(top, path.start(rows, noise), sweeps, label, noise))
+                Box::new(move |rows, noise| {
+                    Drawn::unchecked(gibbs(top, &path.start(rows, noise), sweeps, clamp, noise))
+                })
             }
             Method::Tempering { temperatures, sweeps } => {
                 Error::check_count("sweeps", sweeps)?;
                 let mut ladder = Ladder::new(temperatures)?;
-                let mut states = path.start(rows * temperatures, noise);
-                for round in 0..sweeps {
-                    states = ladder.sweep(path, &Fixed::apply(label, states), round, noise);
-                }
-                Ok(Fixed::apply(label, ladder.coldest(&states)))
+                Box::new(move |rows, noise| {
+                    let mut states = path.start(rows * temperatures, noise);
+                    for round in 0..sweeps {
+                        states = ladder.sweep(path, &Clamp::apply(clamp, states), round, noise);
+                    }
+                    Drawn::unchecked(Clamp::apply(clamp, ladder.coldest(&states)))
+                })
             }
-        }
+        })
     }
 }
 
-/// One row of the top's visible states, and the mask of those that are not held fixed.
-struct Fixed {
-    states: Batch,
-    free: Batch,
-}
-
-impl Fixed {
-    fn repeated(&self, rows: usize) -> Self {
-        Self { states: self.states.gather(rows, |_| 0), free: self.free.gather(rows, |_| 0) }
-    }
-
-    fn apply(fixed: Option<&Self>, states: Batch) -> Batch {
-        match fixed.map(|fixed| fixed.repeated(states.rows())) {
-            Some(fixed) => fixed.free.select(&states, &fixed.states),
-            None => states,
-        }
-    }
-}
-
-fn gibbs(
-    top: &dyn UndirectedLayer,
-    start: Batch,
-    sweeps: usize,
-    label: Option<&Fixed>,
-    noise: &mut Noise,
-) -> Batch {
-    if label.is_none() {
-        return top.gibbs(&start, sweeps, noise);
-    }
-    (0..sweeps).fold(Fixed::apply(label, start), |states, _| {
-        Fixed::apply(label, top.gibbs(&states, 1, noise))
-    })
-}
-
-fn anneal(path: &Path, rows: usize, label: Option<&Fixed>, noise: &mut Noise) -> Batch {
-    let runs = rows.max(64);
-    let label_rows = label.map(|label| label.repeated(runs));
-    let clamp =
-        label_rows.as_ref().map(|label| Clamp { states: &label.states, missing: &label.free });
-    let visits_per_step = (runs * (path.top.inputs() + 100) * (path.top.parents() + 100)) as f64;
-    let mut steps = 500;
-    loop {
-        let (ends, mut weights) = path.run(runs, steps, clamp, noise);
-        let share = MeanWeight::of(&weights).effective_samples / runs as f64;
-        if share < 0.5 && steps < 30_000 && 4.0 * steps as f64 * visits_per_step <= ANNEALING_BUDGET
-        {
-            steps *= 4;
-            continue;
-        }
-        normalise(&mut weights);
-        let chosen = if share >= 0.2 { choose(&weights, rows, noise) } else { (0..rows).collect() };
-        // More sweeps part the copies that resampling makes.
-        return gibbs(path.top, ends.gather(rows, |row| chosen[row]), 200, label, noise);
-    }
-}
+/// Draws so many rows of an undirected top's visible states.
+type Source<'a> = Box<dyn FnMut(usize, &mut Noise) -> Drawn + 'a>;
 
 impl<T: Top + ?Sized> BeliefNet<T> {
     /// Draws `rows` rows from the model, by the default [`Sampler`].

@@ -1,6 +1,6 @@
 //! Making a net deeper without changing its distribution.
 
-use super::{BeliefNet, Link};
+use super::{BeliefNet, Landmarks, Link};
 use crate::compute::Batch;
 use crate::error::{Error, Result};
 use crate::layer::{Rbm, Recognizer};
@@ -40,8 +40,11 @@ impl BeliefNet<Rbm> {
             // The means at one point overstate how sure the units are.
             recognizer.causes().smooth(&mut rates, 0.1);
             net.top_rates = rates;
+            // A mode's hidden means are the new top's visible ones.
+            let modes = net.stored_modes().cloned();
             net.links.push(Link::new(generative, recognizer));
             *net.top_mut() = net.top.transposed();
+            net.set_landmarks(modes.map_or(Landmarks::None, Landmarks::Rows));
         }
         Ok(net)
     }

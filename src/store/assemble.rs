@@ -1,7 +1,6 @@
 //! Building the model that a file describes, from this crate's own layers.
 
 use std::collections::HashSet;
-use std::sync::OnceLock;
 
 use super::description::{Description, Form, LayerRecord};
 use super::{AnyModel, Archive, refusal};
@@ -35,10 +34,10 @@ impl Archive {
             Ok(Link { generative: self.generative(down)?, recognizer: self.recognizer(up)? })
         };
         let links = stored.layers[1..].as_chunks().0.iter().map(link).collect::<Result<_>>()?;
-        let schema = stored.schema.clone();
-        let top_rates = stored.top_rates.clone();
-        let mut net = BeliefNet { schema, links, top_rates, log_z: OnceLock::new(), top };
+        let mut net =
+            BeliefNet::from_parts(stored.schema.clone(), links, stored.top_rates.clone(), top);
         self.restore(&Description::of_net(&net)?, &mut net)?;
+        net.set_landmarks(self.landmarks(&net)?);
         Ok(net)
     }
 

@@ -3,11 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Archive, refusal};
+use crate::compute::Batch;
 use crate::data::Schema;
 use crate::error::{Error, Result};
 use crate::layer::{Layer, Recognizer, Top};
-use crate::net::{BeliefNet, Mlp, Part, Parts};
+use crate::net::{BeliefNet, Landmarks, MOST_STORED_MODES, Mlp, Part, Parts};
 use crate::units::Units;
+
+const MODES: &str = "modes";
 
 /// A model's columns and layers.
 #[derive(Serialize, Deserialize)]
@@ -114,6 +117,20 @@ impl Archive {
         archive.set_section("model", description);
         archive.set_parameters("", model)?;
         Ok(archive)
+    }
+
+    /// Adds the hidden means of the top's modes, if any are known.
+    pub fn set_modes(&mut self, means: Option<&Batch>) {
+        self.tensors.extend(means.map(|means| (MODES.into(), means.into())));
+    }
+
+    /// The modes that the file holds for `net`'s top.
+    pub(super) fn landmarks<T: Top + ?Sized>(&self, net: &BeliefNet<T>) -> Result<Landmarks> {
+        let Some(means) = self.batch(MODES)? else { return Ok(Landmarks::None) };
+        let hidden = net.undirected().map_or(0, |top| top.parents());
+        Error::check_shape("the width of the modes", hidden, means.width())?;
+        Error::check_limit("the number of modes", means.rows() as u64, MOST_STORED_MODES as u64)?;
+        Ok(Landmarks::Modes(means))
     }
 
     pub fn description(&self) -> Result<Description> {

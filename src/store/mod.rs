@@ -108,7 +108,9 @@ impl BeliefNet {
 impl<T: Top + ?Sized> BeliefNet<T> {
     /// Writes the whole net to one file. If that fails, any earlier file stays whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        Archive::of(&Description::of_net(self)?, self)?.write(path.as_ref())
+        let mut archive = Archive::of(&Description::of_net(self)?, self)?;
+        archive.set_modes(self.stored_modes());
+        archive.write(path.as_ref())
     }
 
     /// Takes the parameters and the schema from a file with the same kinds of layers between the
@@ -118,11 +120,15 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         Archive::read(path.as_ref(), |archive| {
             let stored = archive.description()?;
             own.check_units(&stored)?;
+            let landmarks = archive.landmarks(self)?;
             // The stored label and columns must fit these layers too.
             self.schema = stored.schema;
             let outcome = self.check().and_then(|()| archive.restore(&own, self));
             match outcome {
-                Ok(()) => self.top_rates = stored.top_rates,
+                Ok(()) => {
+                    self.top_rates = stored.top_rates;
+                    self.set_landmarks(landmarks);
+                }
                 Err(_) => self.schema = own.schema,
             }
             outcome

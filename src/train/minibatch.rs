@@ -1,9 +1,12 @@
 //! Choosing rows, and handing them to strategies.
 
-use crate::compute::{Batch, Noise, zip};
+use crate::compute::{Batch, Noise, column_sums, zip};
 use crate::data::{Encoded, Rows};
+use crate::net::{CACHED_CELLS, row_chunks};
 use crate::units::{Family, Units};
 
+/// The most cells in a sample of rows that is held at once.
+const SAMPLED_CELLS: usize = 1 << 22;
 /// The fraction whose multiples are spread most evenly.
 const GOLDEN: f64 = 0.618_033_988_749_895;
 
@@ -50,6 +53,35 @@ impl Rows {
     pub(super) fn quota(&self, most: usize) -> usize {
         let [all] = self.sum_over_rows(|_, _| [1.0]);
         (most * self.counted().len()).div_ceil(all as usize)
+    }
+
+    /// This rank's part of a spread of about `most` rows, or fewer if rows of `width` units are large.
+    pub(super) fn some(&self, most: usize, width: usize) -> Encoded {
+        self.batch(&self.spread(self.quota(most.min((SAMPLED_CELLS / width).max(32)))))
+    }
+
+    /// The weighted mean of the `states` of a spread of about `most` rows, from all the ranks.
+    pub(super) fn mean_of(
+        &self,
+        most: usize,
+        width: usize,
+        mut states: impl FnMut(&Encoded) -> Batch,
+    ) -> Vec<f32> {
+        let chosen = self.spread(self.quota(most));
+        // Each unit's sum, and last the sum of the weights.
+        let mut sums = Vec::new();
+        for chunk in row_chunks(chosen.len(), width, CACHED_CELLS).chain([0..0]) {
+            let weights: Vec<f32> =
+                chosen[chunk.clone()].iter().map(|&row| self.weight(row)).collect();
+            let mut terms =
+                column_sums(&states(&self.batch(&chosen[chunk])), Some(&weights)).to_vec();
+            terms.push(weights.iter().sum());
+            sums.resize(terms.len(), 0.0);
+            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += f64::from(term));
+        }
+        self.cluster().sum(&mut sums);
+        let weight = sums.pop().unwrap_or(1.0);
+        sums.into_iter().map(|sum| (sum / weight) as f32).collect()
     }
 
     /// At most `most` of the counted rows, evenly spread.

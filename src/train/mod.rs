@@ -4,7 +4,7 @@
 //! | Model | Strategies |
 //! |---|---|
 //! | Any | [`Automatic`] |
-//! | A lone RBM | Any [`NegativePhase`]: [`Cd`], [`Pcd`], [`Tempering`], [`Exact`] |
+//! | A lone RBM | Any [`NegativePhase`]: [`Cd`], [`Pcd`], [`Tempering`], [`TrajectoryTempering`], [`Exact`] |
 //! | A deep belief net | [`Greedy`], then [`UpDown`] or [`WakeSleep`] |
 //! | A sigmoid belief net | [`WakeSleep`], [`ReweightedWakeSleep`], or if it is small [`DeltaRule`] |
 //! | An [`Mlp`](crate::Mlp) | [`Backprop`] |
@@ -18,10 +18,12 @@ mod observer;
 mod optimizer;
 #[cfg(feature = "progress")]
 mod progress;
+mod recovery;
 mod report;
 mod run;
 mod settings;
 mod stage;
+mod standing;
 mod strategy;
 mod trainer;
 mod updater;
@@ -33,6 +35,7 @@ pub use observer::{EarlyStopping, Observer, Plan, Verdict};
 pub use optimizer::{Adam, Optimizer, Sgd, Step};
 #[cfg(feature = "progress")]
 pub use progress::ProgressBar;
+pub use recovery::{Health, Review};
 pub use report::{Finding, Report};
 pub use settings::{Length, Schedule, Settings};
 pub use strategy::*;

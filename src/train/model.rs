@@ -1,14 +1,18 @@
 //! What the trainer needs of a model.
 
 use super::Parts;
-use crate::compute::{Noise, column_sums};
+use crate::compute::{Batch, Noise};
 use crate::data::{Dataset, Encoded, Rows};
 use crate::error::Result;
 use crate::eval::add_sampled_pseudo_likelihood;
 use crate::layer::{Prior, Recognizer, Top};
-use crate::net::{BeliefNet, CACHED_CELLS, Mlp, Pass, row_chunks};
+use crate::net::{BeliefNet, Landmarks, Mlp, Pass};
 #[cfg(feature = "files")]
 use crate::store::Description;
+
+/// The training rows that are kept to find modes with, after a run and during one.
+const LANDMARK_ROWS: usize = 1024;
+const GLIMPSED_ROWS: usize = 128;
 
 /// Anything that a [`Trainer`](super::Trainer) can train.
 pub trait Model: Parts {
@@ -20,6 +24,16 @@ pub trait Model: Parts {
 
     /// Called when a run on `rows` is over.
     fn conclude(&mut self, _rows: &Rows) {}
+
+    /// Called now and then during a run, with rows that it is being trained on.
+    #[doc(hidden)]
+    fn glimpse(&mut self, _rows: &Rows) {}
+
+    /// The hidden means of the modes that the training data lie in, which a checkpoint keeps.
+    #[doc(hidden)]
+    fn known_modes(&self) -> Option<&Batch> {
+        None
+    }
 
     /// What a checkpoint says about the model.
     #[doc(hidden)]
@@ -69,32 +83,44 @@ impl<T: Top + ?Sized> Model for BeliefNet<T> {
         }
     }
 
-    /// A deep net's annealing starts from the mean states under its top.
+    /// Annealing starts from the mean states under the top, and from the modes that they lie in.
     fn conclude(&mut self, rows: &Rows) {
-        if self.undirected().is_some() && !self.links.is_empty() {
-            self.top_rates = self.mean_top_states(rows);
+        if self.undirected().is_none() {
+            return;
         }
+        if !self.links.is_empty() {
+            let means = |visible: &Encoded| self.top_states(visible, &mut Pass::Means).into_owned();
+            self.top_rates = rows.mean_of(2000, self.widest(), means);
+        }
+        self.set_landmarks(Landmarks::Rows(self.some_top_states(rows, LANDMARK_ROWS)));
+    }
+
+    /// Older rows are thinned out to make room.
+    fn glimpse(&mut self, rows: &Rows) {
+        if self.undirected().is_none() {
+            return;
+        }
+        let mut states = self.some_top_states(rows, GLIMPSED_ROWS);
+        if let Landmarks::Rows(old) = &self.landmarks
+            && old.width() == states.width()
+        {
+            let step = old.rows().div_ceil(GLIMPSED_ROWS);
+            states = Batch::stack(vec![old.gather(old.rows() / step, |row| row * step), states]);
+        }
+        self.set_landmarks(Landmarks::Rows(states));
+    }
+
+    fn known_modes(&self) -> Option<&Batch> {
+        self.stored_modes()
     }
 }
 
 impl<T: Top + ?Sized> BeliefNet<T> {
-    /// The weighted mean of the states under the top, over a spread of about 2,000 rows.
-    fn mean_top_states(&self, rows: &Rows) -> Vec<f32> {
-        let chosen = rows.spread(rows.quota(2000));
-        // Each unit's sum, and last the sum of the weights.
-        let mut sums = vec![0.0; self.top_rates.len() + 1];
-        for chunk in row_chunks(chosen.len(), self.widest(), CACHED_CELLS) {
-            let chunk = &chosen[chunk];
-            let weights: Vec<f32> = chunk.iter().map(|&row| rows.weight(row)).collect();
-            let visible = rows.batch(chunk);
-            let states = self.top_states(&visible, &mut Pass::Means);
-            let mut terms = column_sums(&states, Some(&weights)).to_vec();
-            terms.push(weights.iter().sum());
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += f64::from(term));
-        }
-        rows.cluster().sum(&mut sums);
-        let weight = sums.pop().unwrap_or(1.0);
-        sums.into_iter().map(|sum| (sum / weight) as f32).collect()
+    /// The states under the top for about `most` rows, from all the ranks.
+    fn some_top_states(&self, rows: &Rows, most: usize) -> Batch {
+        let visible = rows.some(most, self.widest());
+        let states = self.top_states(&visible, &mut Pass::Samples(&mut Noise::from_key(0)));
+        rows.cluster().stack(states.into_owned())
     }
 }
 

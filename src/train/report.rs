@@ -3,8 +3,9 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::history::best_epoch;
+use super::standing::Standing;
 use super::{Epoch, History, Model, Parts};
-use crate::compute::Batch;
+use crate::compute::{Batch, Noise};
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::layer::{Recognizer, Top};
@@ -59,6 +60,13 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Finding {
+    /// The net is worse than independent columns on its own training rows.
+    Collapsed {
+        /// The mean log-probability of some rows, or of their labels in a labelled net.
+        score: f64,
+        /// The same for independent columns.
+        independent: f64,
+    },
     /// Units whose probability is below 0.02 for every row.
     Dead {
         /// The hidden layer.
@@ -102,12 +110,19 @@ pub enum Finding {
 }
 
 impl<T: Top + ?Sized> BeliefNet<T> {
-    /// Checks the hidden units on up to 2,000 rows of `data`, and `history` for overfitting.
+    /// Checks the likelihood and the hidden units on up to 2,000 rows of `data`, and `history` for
+    /// overfitting.
     pub fn report(&self, history: &History, data: &Dataset) -> Result<Report> {
         let data = data.select(self.rows(data)?.spread(WATCHED_ROWS))?;
+        let standing = Standing::of(self, &self.rows(&data)?, &mut Noise::from_key(0))?;
         let directed = self.links.iter().map(|link| link.recognizer.causes());
         let hidden = directed.chain(self.undirected().map(|top| top.causes()));
-        Report::new(history, hidden, |layer| self.encode(&data, layer))
+        let mut report = Report::new(history, hidden, |layer| self.encode(&data, layer))?;
+        if standing.is_collapsed() {
+            let Standing { net: score, independent, .. } = standing;
+            report.findings.insert(0, Finding::Collapsed { score, independent });
+        }
+        Ok(report)
     }
 }
 
@@ -185,6 +200,12 @@ impl Display for Finding {
             )
         };
         match self {
+            Self::Collapsed { score, independent } => write!(
+                f,
+                "The model has collapsed: it scores {score:.3} nats a row, and independent columns \
+                 score {independent:.3}. Its chains may have lost modes of the data. Use `fit` or \
+                 `TrajectoryTempering`, lower the learning rate, or train for longer."
+            ),
             Self::Dead { layer, units } => write!(
                 f,
                 "{}, off for every row. Lower the learning rate, or set a `sparsity` target.",
@@ -230,7 +251,10 @@ impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut lines: Vec<String> = self.findings.iter().map(Finding::to_string).collect();
         if lines.is_empty() && self.validated {
-            lines.push("Nothing is wrong: no dead or saturated units, and no overfitting.".into());
+            lines.push(
+                "Nothing is wrong: no collapse, no dead or saturated units, and no overfitting."
+                    .into(),
+            );
         } else if lines.is_empty() {
             lines.push("No unit is dead or saturated.".into());
         }

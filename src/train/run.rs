@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 
 use super::stage::{Portion, Stage};
 use super::trainer::Options;
-use super::{Epoch, History, Length, Model, Observer, Plan, Settings, Strategy, Verdict};
+use super::{Ending, Epoch, History, Length, Model, Observer, Plan, Settings, Strategy, Verdict};
 use crate::compute::Noise;
 use crate::data::{Dataset, Rows};
 use crate::error::Result;
@@ -20,6 +20,7 @@ enum Purpose {
     Order,
     Update,
     Measure,
+    Finish,
 }
 
 /// How a stage will go through the data.
@@ -79,6 +80,23 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
         Ok(Stage::new(self.model, course.settings.clone(), course.plan.updates))
     }
 
+    /// Lets the strategy put the last touches to a stage that ended with `verdict`.
+    fn finish(&mut self, course: &Course, stage: &mut Stage, verdict: Verdict) -> Result<Verdict> {
+        if let Some(kept) = stage.kept.take() {
+            kept.restore(self.model);
+        }
+        let Plan { stage: number, stages, .. } = course.plan;
+        let ending = Ending {
+            stage: number,
+            rows: &self.rows,
+            updates: stage.done,
+            is_complete: number + 1 == stages && stage.is_over(),
+            start: stage.start.as_ref(),
+            noise: &mut self.shared_noise(Purpose::Finish, number, 0),
+        };
+        self.strategy.finish(self.model, ending).map(|()| verdict)
+    }
+
     /// Closes a stage that has begun, however it went.
     pub fn end(&mut self, course: &Course, stage: &Stage) {
         if let Some(kept) = &stage.kept {
@@ -92,6 +110,7 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
     pub fn complete(mut self, mut course: Course, mut stage: Stage) -> Result<History> {
         loop {
             let verdict = self.epochs(&course, &mut stage);
+            let verdict = verdict.and_then(|verdict| self.finish(&course, &mut stage, verdict));
             self.end(&course, &stage);
             let next = course.plan.stage + 1;
             if verdict? == Verdict::Stop || next >= course.plan.stages {
@@ -179,7 +198,7 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
             stage: course.plan.stage,
             number,
             updates: stage.done,
-            rate: stage.settings.rate(stage.done - 1, stage.total),
+            rate: stage.rate(stage.done - 1),
             seconds: self.history.epochs.last().map_or(0.0, |last| last.seconds) + lap,
             train,
             validation,
@@ -225,6 +244,10 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
 
     /// It differs between ranks if `rows` do.
     fn noise(&self, rows: &Rows, purpose: Purpose, stage: usize, count: u64) -> Noise {
-        rows.cluster().own(Noise::derive(self.key, (stage as u64) << 8 | purpose as u64, count))
+        rows.cluster().own(self.shared_noise(purpose, stage, count))
+    }
+
+    fn shared_noise(&self, purpose: Purpose, stage: usize, count: u64) -> Noise {
+        Noise::derive(self.key, (stage as u64) << 8 | purpose as u64, count)
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Adam, Optimizer};
+use crate::compute::Shrinkage;
 use crate::error::{Error, Result};
 
 /// How the learning rate changes over a stage.
@@ -67,6 +68,10 @@ pub struct Settings {
     pub shuffle: bool,
     /// Whether each batch draws fresh bits from fractions.
     pub binarize: bool,
+    /// The number of rows, if weights that so many cannot tell from noise are to shrink.
+    pub(super) shrinks_for_rows: Option<f64>,
+    /// Whether the strategy may want the starting parameters back when the stage ends.
+    pub(super) keeps_start: bool,
 }
 
 impl Settings {
@@ -86,6 +91,8 @@ impl Settings {
             centred: true,
             shuffle: true,
             binarize: false,
+            shrinks_for_rows: None,
+            keeps_start: false,
         }
     }
 
@@ -128,6 +135,20 @@ impl Settings {
             strength("the sparsity cost", cost)?;
         }
         self.clip.map_or(Ok(()), |norm| positive("the clipping norm", norm))
+    }
+
+    /// The step towards zero that each weight takes at this `rate`.
+    ///
+    /// Adam divides each gradient by its noise, which comes from a batch of data and one of chains. The
+    /// noise in all the rows is √(batch / 2 rows) of that, so this step holds a weight at zero unless
+    /// its gradient is `SIGNIFICANT` standard errors. Other optimisers' steps have no such scale.
+    pub(super) fn shrinkage(&self, rate: f32) -> Option<Shrinkage> {
+        const SIGNIFICANT: f64 = 1.8;
+        let rows = self.shrinks_for_rows.filter(|_| self.optimizer.moments() == 2)?;
+        // With very few rows nothing would be significant, and no unit could start to learn.
+        let share = (SIGNIFICANT * (self.batch_size as f64 / rows / 2.0).sqrt()).min(0.3);
+        // A weight's own standard error is about 6 / √rows, and the step fades beyond that.
+        Some(Shrinkage { strength: rate * share as f32, reach: (6.0 / rows.sqrt()) as f32 })
     }
 
     /// The rate after `done` of `total` updates.

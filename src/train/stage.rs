@@ -1,7 +1,8 @@
 //! One stage of training, update by update.
 
+use super::recovery::Setback;
 use super::updater::Updater;
-use super::{Minibatch, Model, Parts, Settings, Step, Strategy};
+use super::{Health, Minibatch, Model, Parts, Review, Settings, Step, Strategy};
 use crate::compute::{Noise, paced};
 use crate::data::Rows;
 use crate::error::{Error, Result};
@@ -27,6 +28,11 @@ pub(super) struct Stage {
     pub ended: bool,
     /// The parameters that an observer asked to keep.
     pub kept: Option<Snapshot>,
+    /// The parameters that it began with, if its settings ask to keep them.
+    pub start: Option<Snapshot>,
+    /// The parameters that the strategy last found sound.
+    pub sound: Option<Snapshot>,
+    pub setback: Setback,
     weights: Vec<f32>,
     /// The gradients, as they are sent to other ranks.
     message: Vec<f32>,
@@ -36,11 +42,14 @@ impl Stage {
     pub fn new(model: &dyn Parts, settings: Settings, total: u64) -> Self {
         Self {
             updater: Updater::new(model, &settings),
+            start: settings.keeps_start.then(|| Snapshot::of(model)),
             settings,
             done: 0,
             total,
             ended: false,
             kept: None,
+            sound: None,
+            setback: Setback::default(),
             weights: Vec::new(),
             message: Vec::new(),
         }
@@ -62,6 +71,15 @@ impl Stage {
         let size = self.updater.gradients.size() * (portion.chosen.len() + 50);
         paced(size, || {
             self.estimate(strategy, model, portion, noise)?;
+            let review = Review { done: self.done, noise, cluster: portion.rows.cluster() };
+            match strategy.review(model, review) {
+                Health::Unchecked => {}
+                Health::Sound => self.sound = Some(Snapshot::of(model)),
+                Health::Lost => {
+                    self.go_back(model);
+                    return Ok(());
+                }
+            }
             self.apply(model, epoch)
         })
     }
@@ -90,10 +108,24 @@ impl Stage {
         Ok(())
     }
 
-    fn apply(&mut self, model: &mut dyn Parts, epoch: usize) -> Result<()> {
-        let rate = self.settings.rate(self.done, self.total);
+    /// The learning rate after `done` updates.
+    pub fn rate(&self, done: u64) -> f32 {
+        self.settings.rate(done, self.total) * self.setback.share(done)
+    }
+
+    /// It counts as an update, so that every stage comes to an end.
+    fn go_back(&mut self, model: &mut dyn Parts) {
+        self.sound.iter().for_each(|sound| sound.restore(model));
+        self.updater = Updater::new(model, &self.settings);
         self.done += 1;
-        if self.updater.apply(model, &self.settings, Step { rate, number: self.done }) {
+        self.setback = self.setback.again(self.done);
+    }
+
+    fn apply(&mut self, model: &mut dyn Parts, epoch: usize) -> Result<()> {
+        let rate = self.rate(self.done);
+        self.done += 1;
+        let number = self.done - self.setback.done;
+        if self.updater.apply(model, &self.settings, Step { rate, number }) {
             return Ok(());
         }
         Err(Error::Diverged { epoch, rate })

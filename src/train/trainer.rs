@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 
 /// The size of data that defaults assume when batches arrive one at a time.
 const STREAMED_ROWS: f64 = 10_000.0;
+/// The steps from one batch that the model notes the whereabouts of to the next.
+const GLIMPSE_EVERY: u64 = 7;
 
 /// Runs a [`Strategy`] on a model: batches, updates, schedules, observers and stopping.
 ///
@@ -111,9 +113,10 @@ impl<'a, S> Trainer<'a, S> {
         self.set(move |settings| settings.warm_up = updates)
     }
 
-    /// Adds `strength` × Σ |w| to the cost of each row.
+    /// Adds `strength` × Σ |w| to the cost of each row, in place of any shrinkage that
+    /// [`Automatic`](super::Automatic) has chosen.
     pub fn l1(self, strength: f32) -> Self {
-        self.set(move |settings| settings.l1 = strength)
+        self.set(move |settings| (settings.l1, settings.shrinks_for_rows) = (strength, None))
     }
 
     /// Adds `strength` × Σ w² / 2 to the cost of each row.
@@ -218,6 +221,9 @@ impl<'a, S> Trainer<'a, S> {
         let [typical_weight] = rows.sum_over_rows(|_, weight| [weight]);
         let portion = Portion { rows: &rows, chosen: &rows.counted(), typical_weight };
         let noise = &mut rows.cluster().own(Noise::new(rng));
+        if stage.done.is_multiple_of(GLIMPSE_EVERY) {
+            model.glimpse(&rows);
+        }
         self.stream.insert(stage).update(&mut self.strategy, model, portion, 1, noise)
     }
 

@@ -159,8 +159,10 @@ impl LayerUpdate<'_> {
             return Outcome { finite: true, shifts: None };
         }
         let Settings { optimizer, l1, l2, .. } = self.settings;
-        let (l1, l2) =
-            if matches!(parameter.role, Role::Weight { .. }) { (*l1, *l2) } else { (0.0, 0.0) };
+        let (l1, l2, shrinkage) = match parameter.role {
+            Role::Weight { .. } => (*l1, *l2, self.settings.shrinkage(self.step.rate)),
+            _ => (0.0, 0.0, None),
+        };
         let floor = if parameter.role == Role::LogVariance { LEAST_LOG_VARIANCE } else { f32::MIN };
         let (rows, width) = gradient.sum.shape();
         let memory = memory.get_or_insert_with(|| Memory::zeros(rows, width, optimizer.moments()));
@@ -172,6 +174,7 @@ impl LayerUpdate<'_> {
             scale: self.scale,
             l1,
             l2,
+            shrinkage,
             floor,
             plain_rate: optimizer.is_plain().then_some(self.step.rate),
             rule,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::compute::{Batch, Block, Family, spans};
+use crate::compute::{Batch, Block, Family, column_means, spans};
 use crate::error::{Error, Result};
 
 /// A row of units: blocks of sigmoid, Gaussian and softmax units side by side.
@@ -101,18 +101,32 @@ impl Units {
 
     /// The field at which the units have these means.
     pub(crate) fn field_for(&self, means: &[f32]) -> Batch {
-        Batch::from_fn(1, self.width, |_, field| {
+        self.fields_for(&Batch::from_row(means), 0.0)
+    }
+
+    /// The fields for each row of `means`, once they are [smoothed](Self::smooth) by `share`.
+    pub(crate) fn fields_for(&self, means: &Batch, share: f32) -> Batch {
+        Batch::from_fn(means.rows(), self.width, |row, field| {
+            means.read_row(row, field);
+            if share > 0.0 {
+                self.smooth(field, share);
+            }
             for (family, units) in self.blocks() {
-                for (field, &mean) in field[units.clone()].iter_mut().zip(&means[units]) {
-                    let rate = mean.clamp(1e-7, 1.0 - 1e-7);
+                for field in &mut field[units] {
+                    let rate = field.clamp(1e-7, 1.0 - 1e-7);
                     *field = match family {
                         Family::Sigmoid => (rate / (1.0 - rate)).ln(),
-                        Family::Gaussian => mean,
+                        Family::Gaussian => *field,
                         Family::Softmax => rate.ln(),
                     };
                 }
             }
         })
+    }
+
+    /// The field of independent units at the smoothed means of `states`.
+    pub(crate) fn base_field(&self, states: &Batch) -> Batch {
+        self.fields_for(&column_means(states), 2.0 / (states.rows() + 2) as f32)
     }
 
     /// Moves the means of discrete units towards even odds by `share`.

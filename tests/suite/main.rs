@@ -1,5 +1,6 @@
 //! Checks the models, through the public API, against a slow and obvious reference.
 
+mod planted;
 mod reference;
 mod support;
 
@@ -11,6 +12,7 @@ mod instruction_sets;
 mod kernels;
 mod learning;
 mod likelihood;
+mod modes;
 mod odd_input;
 mod prediction;
 mod randomness;

@@ -41,9 +41,11 @@ pub(crate) use field::Field;
 pub(crate) use matrix::{Direction, Matrix, Rounding};
 pub(crate) use memory::Memory;
 pub(crate) use pace::paced;
-pub(crate) use reduce::{add_softplus_gains, column_products, column_sums, sum_of_squares};
+pub(crate) use reduce::{
+    add_softplus_gains, column_means, column_products, column_sums, sum_of_squares,
+};
 pub use simd::instruction_set;
 pub(crate) use sum::Sum;
 pub(crate) use tensor::Tensor;
 pub(crate) use threads::parallel_chunks;
-pub(crate) use update::{Outcome, Update};
+pub(crate) use update::{Outcome, Shrinkage, Update};

@@ -19,6 +19,11 @@ pub fn column_sums(batch: &Batch, weights: Option<&[f32]>) -> Batch {
     column_products([batch], weights)
 }
 
+/// The mean of a batch's rows.
+pub fn column_means(batch: &Batch) -> Batch {
+    column_sums(batch, Some(&vec![1.0 / batch.rows() as f32; batch.rows()]))
+}
+
 /// The [`column_sums`] of the `factors`, multiplied cell by cell.
 pub fn column_products<const N: usize>(factors: [&Batch; N], weights: Option<&[f32]>) -> Batch {
     const RUN: usize = 4;

@@ -26,12 +26,32 @@ pub struct Update<'a> {
     pub scale: f32,
     pub l1: f32,
     pub l2: f32,
+    /// Taken off the steps that `rule` gives.
+    pub shrinkage: Option<Shrinkage>,
     /// The lowest value that the parameter may take.
     pub floor: f32,
     /// The rate, if `rule` only multiplies by it.
     pub plain_rate: Option<f32>,
     /// Turns gradients into steps, in place, given its memory of them.
     pub rule: &'a (dyn Fn(&mut [f32], &mut [f32]) + Sync),
+}
+
+/// A step towards zero of `strength` / (1 + |w| / `reach`), which leaves large values almost alone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shrinkage {
+    pub strength: f32,
+    pub reach: f32,
+}
+
+impl Shrinkage {
+    fn add_to(self, steps: &mut [Line], values: &[Line]) {
+        let Self { strength, reach } = self;
+        vectorised!(simd => for (step, value) in steps.iter_mut().zip(values) {
+            let value = value.load(simd);
+            let pull = splat(simd, strength * reach) / (value.abs() + reach);
+            step.store(step.load(simd) - pull.min(value.abs()).copysign(value));
+        });
+    }
 }
 
 pub struct Outcome {
@@ -78,6 +98,7 @@ impl Update<'_> {
                             bytemuck::cast_slice_mut(steps),
                             bytemuck::cast_slice_mut(memory),
                         );
+                        self.shrinkage.inspect(|shrinkage| shrinkage.add_to(steps, values));
                         // Padding must stay zero, whatever the optimiser made of it.
                         chunk.clear_padding(width, steps);
                     }

@@ -40,7 +40,9 @@ impl<M: Model> Run<'_, '_, M> {
         // Going by name lets a later version compare more than this one stored.
         for (name, now) in self.fingerprint(&course) {
             let stored = progress.fingerprint.iter().find(|(stored, _)| *stored == name);
-            if let Some((_, then)) = stored.filter(|(_, then)| *then != now) {
+            let may_differ =
+                progress.has_old_defaults() && ["the optimiser", "l2"].contains(&&*name);
+            if let Some((_, then)) = stored.filter(|(_, then)| *then != now && !may_differ) {
                 return Err(another_run(format!("{name} was `{then}`, and is now `{now}`")));
             }
         }
@@ -71,6 +73,9 @@ fn named(settings: &Settings) -> [(&'static str, String); 12] {
         centred,
         shuffle,
         binarize,
+        // These follow from the strategy and the other settings.
+        shrinks_for_rows: _,
+        keeps_start: _,
     } = settings;
     [
         ("the length", format!("{length:?}")),

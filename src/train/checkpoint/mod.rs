@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use self::fingerprint::another_run;
+use super::recovery::Setback;
 use super::run::{Course, Run};
 use super::stage::Stage;
 use super::{History, Model, Part, Parts, Strategy, Trainer, Verdict};
@@ -17,7 +18,8 @@ use crate::error::{Error, Result};
 use crate::layer::Parameter;
 use crate::store::{Archive, Tensor, blame};
 
-const KEPT: &str = "checkpoint.kept.";
+/// The prefixes of a stage's kept, starting and last sound parameters.
+const SNAPSHOTS: [&str; 3] = ["checkpoint.kept.", "checkpoint.start.", "checkpoint.sound."];
 const HISTORY: &str = "checkpoint.history";
 
 /// Where checkpoints go, and how often.
@@ -33,9 +35,19 @@ struct Progress {
     stage: usize,
     done: u64,
     ended: bool,
+    /// The first release had none.
+    setback: Option<Setback>,
     /// The number of places in the strategy's state.
     chains: usize,
     fingerprint: Vec<(String, String)>,
+}
+
+impl Progress {
+    /// Whether it is a default fit by the first release, which had other chains, rates and decay. It
+    /// goes on with today's, and its chains start afresh.
+    fn has_old_defaults(&self) -> bool {
+        self.setback.is_none() && self.fingerprint.iter().any(|(_, value)| value == "Automatic")
+    }
 }
 
 impl<S> Trainer<'_, S> {
@@ -109,20 +121,25 @@ impl<M: Model> Run<'_, '_, M> {
             stage: course.plan.stage,
             done: stage.done,
             ended: stage.ended,
+            setback: Some(stage.setback),
             chains: self.strategy.state().len(),
             fingerprint: self.fingerprint(course),
         };
         let own = self.strategy.state().iter().map(|chains| chains.as_ref().map(Tensor::from));
         let every_rank = self.rows.cluster().gather(own.collect::<Vec<_>>());
+        self.model.glimpse(&self.rows);
         if !self.rows.cluster().is_first() {
             return Ok(());
         }
 
         let mut archive = Archive::of(&self.model.describe()?, self.model)?;
+        archive.set_modes(self.model.known_modes());
         archive.set_section("checkpoint", &progress);
         archive.tensors.insert(HISTORY.into(), history::to_tensor(&self.history));
-        if let Some(kept) = &stage.kept {
-            archive.set_parameters(KEPT, kept)?;
+        for (prefix, snapshot) in
+            SNAPSHOTS.into_iter().zip([&stage.kept, &stage.start, &stage.sound])
+        {
+            snapshot.iter().try_for_each(|snapshot| archive.set_parameters(prefix, snapshot))?;
         }
         for (rank, own) in every_rank.into_iter().enumerate() {
             for (index, chains) in own.into_iter().enumerate() {
@@ -151,18 +168,29 @@ impl<M: Model> Run<'_, '_, M> {
 
     /// Overwrites a stage that has just begun.
     fn restore(&mut self, archive: &Archive, progress: &Progress, stage: &mut Stage) -> Result<()> {
-        let chains = self.strategy.state();
-        if chains.len() != progress.chains {
-            return Err(another_run("its strategy kept other chains"));
-        }
-        for (index, chains) in chains.iter_mut().enumerate() {
-            *chains = archive.batch(&chains_name(self.rows.cluster().rank(), index))?;
+        if !progress.has_old_defaults() {
+            let chains = self.strategy.state();
+            if chains.len() != progress.chains {
+                return Err(another_run("its strategy kept other chains"));
+            }
+            for (index, chains) in chains.iter_mut().enumerate() {
+                *chains = archive.batch(&chains_name(self.rows.cluster().rank(), index))?;
+            }
         }
         restore_slots(archive, self.model, stage)?;
         self.history = history::from_tensor(archive.tensor(HISTORY)?, self.validation.is_some())?;
-        if archive.tensors_under(KEPT.into()).next().is_some() {
-            stage.kept = Some(archive.parameters(KEPT, self.model)?);
+        for (prefix, snapshot) in
+            SNAPSHOTS.into_iter().zip([&mut stage.kept, &mut stage.start, &mut stage.sound])
+        {
+            let is_stored = archive.tensors_under(prefix.into()).next().is_some();
+            *snapshot = is_stored.then(|| archive.parameters(prefix, self.model)).transpose()?;
         }
+        stage.setback = progress.setback.unwrap_or_default();
+        Error::check_range(
+            "the update of the last setback",
+            stage.setback.done,
+            0..=progress.done,
+        )?;
         stage.done = progress.done;
         stage.ended = progress.ended;
         archive.restore(&self.model.describe()?, self.model)

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::eval::add_sampled_pseudo_likelihood;
 use crate::layer::{DirectedLayer, LinearLayer, Rbm, UndirectedLayer};
 use crate::net::{BeliefNet, Link, Pass};
-use crate::train::{Gradients, Minibatch, Model, Part, Settings};
+use crate::train::{Gradients, Health, Minibatch, Model, Part, Review, Settings};
 
 /// Trains one RBM after another, from the data upwards (Hinton, Osindero and Teh 2006).
 ///
@@ -46,11 +46,6 @@ impl<N: NegativePhase> Greedy<N> {
         self.negative.reset(&net.top)
     }
 
-    /// The RBM being trained, unless it is the top. Meanwhile it stands as the generative layer.
-    fn lower<'n, T: UndirectedLayer>(&self, net: &'n BeliefNet<T>) -> Option<&'n Rbm> {
-        (&*net.links.get(self.level)?.generative as &dyn Any).downcast_ref()
-    }
-
     /// The visible states of the RBM being trained.
     fn inputs<'v, T: UndirectedLayer>(
         &self,
@@ -59,11 +54,31 @@ impl<N: NegativePhase> Greedy<N> {
         noise: &mut Noise,
     ) -> Cow<'v, Batch> {
         let sample = self.sample || self.level == 0;
-        let pass = &mut if sample { Pass::Samples(noise) } else { Pass::Means };
-        let Some(rbm) = self.lower(net) else { return net.top_states(visible, pass) };
-        let features = visible.split(net.label_width()).0;
+        net.stage_states(
+            self.level,
+            visible,
+            &mut if sample { Pass::Samples(noise) } else { Pass::Means },
+        )
+    }
+}
+
+impl<T: UndirectedLayer> BeliefNet<T> {
+    /// The RBM that stands as the generative layer at `level` while it is trained.
+    pub(super) fn tied(&self, level: usize) -> Option<&Rbm> {
+        (&*self.links.get(level)?.generative as &dyn Any).downcast_ref()
+    }
+
+    /// The visible states of the RBM that is tied at `level`, or else of the top.
+    pub(super) fn stage_states<'v>(
+        &self,
+        level: usize,
+        visible: &'v Encoded,
+        pass: &mut Pass,
+    ) -> Cow<'v, Batch> {
+        let Some(rbm) = self.tied(level) else { return self.top_states(visible, pass) };
+        let features = visible.split(self.label_width()).0;
         match features.missing() {
-            _ if self.level > 0 => Cow::Owned(net.ascend(&features, self.level, pass).into_owned()),
+            _ if level > 0 => Cow::Owned(self.ascend(&features, level, pass).into_owned()),
             Some(missing) => {
                 Cow::Owned(impute((rbm, rbm), &features.states, missing, |p| pass.take(p)))
             }
@@ -80,13 +95,18 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for Greedy<N> 
         noise: &mut Noise,
         gradients: &mut Gradients,
     ) -> Result<()> {
-        let (rbm, part) = match self.lower(net) {
+        let (rbm, part) = match net.tied(self.level) {
             Some(rbm) => (rbm as &dyn UndirectedLayer, Part::Generative(self.level)),
             None => (&net.top as _, Part::Top),
         };
         let inputs = self.inputs(net, &batch.visible, noise);
         contrast(&mut self.negative, rbm, &inputs, batch.weights, noise, &mut gradients[part])
             .map(drop)
+    }
+
+    fn review(&mut self, net: &BeliefNet<T>, review: Review) -> Health {
+        let rbm = net.tied(self.level).map_or(&net.top as &dyn UndirectedLayer, |rbm| rbm);
+        NegativePhase::review(&mut self.negative, rbm, review)
     }
 
     fn settings(&self, net: &BeliefNet<T>, stage: usize, rows: f64) -> Settings {
@@ -112,7 +132,7 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for Greedy<N> 
     }
 
     fn end(&mut self, net: &mut BeliefNet<T>, _: usize) {
-        if let Some((generative, recognizer)) = self.lower(net).map(Rbm::untied) {
+        if let Some((generative, recognizer)) = net.tied(self.level).map(Rbm::untied) {
             net.links[self.level] = Link::new(generative, recognizer);
         }
     }
@@ -124,7 +144,7 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for Greedy<N> 
         noise: &mut Noise,
         totals: &mut [f64],
     ) {
-        let rbm = match self.lower(net) {
+        let rbm = match net.tied(self.level) {
             Some(rbm) => rbm as &dyn UndirectedLayer,
             None if net.links.is_empty() || net.label_width() > 0 => {
                 return net.measure(visible, noise, totals);

@@ -2,7 +2,6 @@
 
 mod automatic;
 mod backprop;
-mod best_cheap;
 mod cd;
 mod delta_rule;
 mod exact;
@@ -11,7 +10,9 @@ mod negative;
 mod only;
 mod pcd;
 mod reweighted;
+mod stratified;
 mod tempering;
+mod trajectory;
 mod up_down;
 mod wake_sleep;
 
@@ -26,13 +27,15 @@ pub use only::Only;
 pub use pcd::Pcd;
 pub use reweighted::ReweightedWakeSleep;
 pub use tempering::Tempering;
+pub use trajectory::TrajectoryTempering;
 pub use up_down::UpDown;
 pub use wake_sleep::WakeSleep;
 
-use super::{Gradients, Minibatch, Model, Settings};
+use super::{Gradients, Health, Minibatch, Model, Review, Settings};
 use crate::compute::{Batch, Noise};
 use crate::data::{Encoded, Rows};
 use crate::error::Result;
+use crate::net::Snapshot;
 
 /// Turns one batch into an estimate of the gradient. Only [`estimate`](Self::estimate) must be
 /// written.
@@ -54,6 +57,11 @@ pub trait Strategy<M: Model> {
         gradients: &mut Gradients,
     ) -> Result<()>;
 
+    /// Says, after each estimate and before its update, whether its chains still represent the model.
+    fn review(&mut self, _model: &M, _review: Review) -> Health {
+        Health::Unchecked
+    }
+
     /// The settings to use in `stage` unless they are overridden, for data worth `rows` rows.
     fn settings(&self, _model: &M, _stage: usize, rows: f64) -> Settings {
         Settings::for_rows(rows)
@@ -66,6 +74,12 @@ pub trait Strategy<M: Model> {
 
     /// Checks the strategy's settings and prepares for a stage, forgetting any earlier state.
     fn begin(&mut self, _model: &mut M, _stage: usize, _rows: &Rows) -> Result<()> {
+        Ok(())
+    }
+
+    /// Has the last word on the parameters, once a stage has gone well and before it ends.
+    #[doc(hidden)]
+    fn finish(&mut self, _model: &mut M, _ending: Ending) -> Result<()> {
         Ok(())
     }
 
@@ -87,6 +101,20 @@ pub trait Strategy<M: Model> {
     fn describe(&self) -> String {
         String::new()
     }
+}
+
+/// How a stage went, for [`Strategy::finish`].
+#[doc(hidden)]
+pub struct Ending<'a> {
+    pub(super) stage: usize,
+    pub(super) rows: &'a Rows,
+    pub(super) updates: u64,
+    /// Whether the run has had all its stages.
+    pub(super) is_complete: bool,
+    /// The parameters that the stage began with, if its settings asked to keep them.
+    pub(super) start: Option<&'a Snapshot>,
+    /// The same on all the ranks.
+    pub(super) noise: &'a mut Noise,
 }
 
 /// Equal weights that sum to a batch's total, in a buffer that is reused.

@@ -8,7 +8,7 @@ use crate::data::Rows;
 use crate::error::{Error, Result};
 use crate::layer::{Gradient, Phase, Side, UndirectedLayer};
 use crate::net::{BeliefNet, Pass};
-use crate::train::{Adam, Gradients, Length, Minibatch, Part, Settings, Sgd};
+use crate::train::{Adam, Gradients, Health, Length, Minibatch, Part, Review, Settings, Sgd};
 use crate::units::{Family, Units};
 
 /// An undirected layer's states under the data.
@@ -37,6 +37,11 @@ pub trait NegativePhase: std::fmt::Debug + Send {
         gradients: &mut [Gradient],
     ) -> Result<Batch>;
 
+    /// Says, after each [`subtract`](Self::subtract), whether its chains still represent `top`.
+    fn review(&mut self, _top: &dyn UndirectedLayer, _review: Review) -> Health {
+        Health::Unchecked
+    }
+
     /// Checks its settings against `top`, and forgets any chains.
     fn reset(&mut self, top: &dyn UndirectedLayer) -> Result<()>;
 
@@ -60,6 +65,10 @@ impl NegativePhase for Box<dyn NegativePhase> {
         gradients: &mut [Gradient],
     ) -> Result<Batch> {
         (**self).subtract(top, data, noise, gradients)
+    }
+
+    fn review(&mut self, top: &dyn UndirectedLayer, review: Review) -> Health {
+        (**self).review(top, review)
     }
 
     fn reset(&mut self, top: &dyn UndirectedLayer) -> Result<()> {
@@ -158,6 +167,10 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for N {
         let visible = net.top_states(&batch.visible, &mut Pass::Samples(noise));
         contrast(self, &net.top, &visible, batch.weights, noise, &mut gradients[Part::Top])
             .map(drop)
+    }
+
+    fn review(&mut self, net: &BeliefNet<T>, review: Review) -> Health {
+        NegativePhase::review(self, &net.top, review)
     }
 
     fn settings(&self, net: &BeliefNet<T>, _: usize, rows: f64) -> Settings {

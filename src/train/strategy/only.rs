@@ -5,7 +5,7 @@ use crate::compute::{Batch, Noise};
 use crate::data::{Encoded, Rows};
 use crate::error::{Error, Result};
 use crate::layer::Gradient;
-use crate::train::{Gradients, Minibatch, Model, Part, Settings};
+use crate::train::{Gradients, Health, Minibatch, Model, Part, Review, Settings};
 
 /// Lets a strategy of one stage change only some parts of the model.
 ///
@@ -49,6 +49,10 @@ impl<M: Model, S: Strategy<M>> Strategy<M> for Only<S> {
             gradients[part].iter_mut().for_each(Gradient::clear);
         }
         Ok(())
+    }
+
+    fn review(&mut self, model: &M, review: Review) -> Health {
+        self.strategy.review(model, review)
     }
 
     fn settings(&self, model: &M, stage: usize, rows: f64) -> Settings {

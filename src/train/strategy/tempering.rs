@@ -5,10 +5,9 @@ use rand::RngExt;
 use super::EvenWeights;
 use super::negative::{NegativePhase, Positive, add_statistics, check_chains, describe_chains};
 use crate::chain::{Ladder, Path};
-use crate::compute::{Batch, Noise, column_sums};
+use crate::compute::{Batch, Noise};
 use crate::error::{Error, Result};
 use crate::layer::{Gradient, UndirectedLayer};
-use crate::units::Units;
 
 /// Like [`Pcd`](super::Pcd), but each chain has copies at higher temperatures that it exchanges
 /// states with (Desjardins et al. 2010). They cross between modes, and so learn the modes' weights.
@@ -57,7 +56,7 @@ impl NegativePhase for Tempering {
         gradients: &mut [Gradient],
     ) -> Result<Batch> {
         let [base, states] = &mut self.state;
-        let base = base.get_or_insert_with(|| base_field(top.children(), data.visible));
+        let base = base.get_or_insert_with(|| top.children().base_field(data.visible));
         Error::check_shape(
             "the shape of the base rates",
             (1, top.inputs()),
@@ -102,12 +101,4 @@ impl NegativePhase for Tempering {
         let Self { temperatures, sweeps, count, .. } = *self;
         format!("Tempering({temperatures} temperatures, {sweeps} sweeps{})", describe_chains(count))
     }
-}
-
-/// The field of independent units at the smoothed means of `visible`: the hottest distribution.
-fn base_field(units: &Units, visible: &Batch) -> Batch {
-    let rows = visible.rows();
-    let mut rates = column_sums(visible, Some(&vec![1.0 / rows as f32; rows])).to_vec();
-    units.smooth(&mut rates, 2.0 / (rows + 2) as f32);
-    units.field_for(&rates)
 }

@@ -1,16 +1,18 @@
 //! The up-down algorithm.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::negative::{NegativePhase, contrast, rbm_settings};
 use super::wake_sleep::{sleep, wake};
 use super::{EvenWeights, Strategy};
+use crate::chain::{choose, shares};
 use crate::compute::{Batch, Noise};
 use crate::data::Rows;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::layer::{Top, UndirectedLayer};
-use crate::net::BeliefNet;
-use crate::train::{Adam, Gradients, Length, Minibatch, Part, Settings, Sgd};
+use crate::net::{BeliefNet, Pass};
+use crate::train::{Adam, Gradients, Health, Length, Minibatch, Part, Review, Settings, Sgd};
 use crate::units::Family;
 
 /// Up-down (Hinton, Osindero and Teh 2006): wake-sleep under an RBM, to fine-tune a deep belief net.
@@ -19,17 +21,27 @@ use crate::units::Family;
 /// 2. **Top:** the RBM learns by the Boltzmann rule, with any [`NegativePhase`].
 /// 3. **Down:** from the end of the top's chains the generative layers come down, and the
 ///    recognisers learn. With [`Cd`](super::Cd) they do so near the data, and keep to one mode.
+///
+/// The up pass climbs a bound, which also rewards a model for having a posterior that its recognisers
+/// can match. That can cost it likelihood, and [`particles`](Self::particles) make the bound tighter.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct UpDown<N> {
     negative: N,
+    particles: usize,
     weights: EvenWeights,
 }
 
 impl<N: NegativePhase> UpDown<N> {
     /// Uses `negative` for the top.
     pub fn new(negative: N) -> Self {
-        Self { negative, weights: EvenWeights::default() }
+        Self { negative, particles: 1, weights: EvenWeights::default() }
+    }
+
+    /// Goes up so many times from each row, and keeps one by its importance weight p(v, h) / q(h | v).
+    /// With more particles that is closer to a draw from the true posterior.
+    pub fn particles(self, particles: usize) -> Self {
+        Self { particles, ..self }
     }
 }
 
@@ -41,7 +53,10 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for UpDown<N> 
         noise: &mut Noise,
         gradients: &mut Gradients,
     ) -> Result<()> {
-        let summit = wake(net, batch, noise, gradients);
+        let summit = match self.particles {
+            _ if self.particles == 1 || net.links.is_empty() => wake(net, batch, noise, gradients),
+            particles => Cow::Owned(wake_by_weight(net, batch, particles, noise, gradients)?),
+        };
         let top = &mut gradients[Part::Top];
         let dream = contrast(&mut self.negative, &net.top, &summit, batch.weights, noise, top)?;
         // Chains that started at the data keep their rows' weights.
@@ -54,11 +69,16 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for UpDown<N> 
         Ok(())
     }
 
+    fn review(&mut self, net: &BeliefNet<T>, review: Review) -> Health {
+        NegativePhase::review(&mut self.negative, &net.top, review)
+    }
+
     fn settings(&self, net: &BeliefNet<T>, _: usize, rows: f64) -> Settings {
         fine_tuning_settings(net, rows)
     }
 
     fn begin(&mut self, net: &mut BeliefNet<T>, _: usize, _: &Rows) -> Result<()> {
+        Error::check_count("the number of particles", self.particles)?;
         self.negative.reset(&net.top)
     }
 
@@ -67,8 +87,40 @@ impl<N: NegativePhase, T: UndirectedLayer> Strategy<BeliefNet<T>> for UpDown<N> 
     }
 
     fn describe(&self) -> String {
-        format!("UpDown({})", NegativePhase::describe(&self.negative))
+        let particles = (self.particles > 1).then(|| format!(", {} particles", self.particles));
+        let negative = NegativePhase::describe(&self.negative);
+        format!("UpDown({negative}{})", particles.unwrap_or_default())
     }
+}
+
+/// Like [`wake`], but with one of each row's `particles`, which the recognisers learn from too.
+fn wake_by_weight<T: Top>(
+    net: &BeliefNet<T>,
+    batch: &Minibatch,
+    particles: usize,
+    noise: &mut Noise,
+    gradients: &mut Gradients,
+) -> Result<Batch> {
+    let (rows, weights) = (batch.weights.len(), batch.weights);
+    Error::check_rows("the number of particles", rows.saturating_mul(particles), net.widest())?;
+    let (features, label) = batch.visible.split(net.label_width());
+    let mut below = net.ascend(&features, 0, &mut Pass::Samples(noise)).into_owned();
+    let ascent = net.ascent(&below, particles, |_, proposal| proposal.sample(noise));
+    let (repeated, mut log_weights) =
+        (batch.visible.repeat_each(particles), vec![0.0; rows * particles]);
+    let (each, each_label) = repeated.split(net.label_width());
+    net.add_log_importance(&ascent, &each, each_label.as_ref(), &mut log_weights);
+    let chosen: Vec<usize> =
+        log_weights.chunks(particles).map(|own| choose(&shares(own), 1, noise)[0]).collect();
+
+    let mut missing = features.missing();
+    for (level, states) in ascent.into_states().enumerate() {
+        let above = states.gather(rows, |row| row * particles + chosen[row]);
+        net.add_delta_rule(level, &above, &below, missing.take(), weights, gradients);
+        net.add_recognition_rule(level, &above, &below, weights, gradients);
+        below = above;
+    }
+    Ok(net.join_label(below, label.as_ref(), &mut Pass::Samples(noise)))
 }
 
 /// Settings for a deep belief net that has been trained greedily.

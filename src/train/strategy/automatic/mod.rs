@@ -1,29 +1,36 @@
 //! The default choice of strategy.
 
+mod balance;
+mod deep;
+mod tilt;
+
 use rand::Rng;
 
-use super::best_cheap::BestCheap;
-use super::{Backprop, Cd, Greedy, ReweightedWakeSleep, Strategy, UpDown, WakeSleep};
+use super::{Backprop, Ending, ReweightedWakeSleep, Strategy, WakeSleep};
 use crate::compute::{Batch, Noise};
 use crate::data::{Dataset, Encoded, Rows};
-use crate::error::Result;
-use crate::layer::{Independent, Rbm};
+use crate::error::{Error, Result};
+use crate::layer::Independent;
 use crate::net::{BeliefNet, Mlp};
-use crate::train::{Gradients, History, Minibatch, Model, Settings, Trainer};
+use crate::train::standing::Standing;
+use crate::train::{Gradients, Health, History, Minibatch, Model, Review, Settings, Trainer};
 
 /// Picks a strategy to suit the model, as `fit` does. Give it to a [`Trainer`] to change settings
 /// or add observers.
 ///
 /// | Model | Stages |
 /// |---|---|
-/// | A lone RBM | One, with the best negative phase that is cheap |
-/// | A deep belief net | [`Greedy`], then [`UpDown`] |
+/// | A lone RBM | One |
+/// | A deep belief net | [`Greedy`](super::Greedy), then [`UpDown`](super::UpDown), which is undone unless it helps |
 /// | A sigmoid belief net | [`ReweightedWakeSleep`] |
 /// | An MLP | [`Backprop`] |
 ///
-/// The negative phase is [`Exact`](super::Exact) if a side has at most 1,024 states,
-/// [`Tempering`](super::Tempering) for other small RBMs, and [`Pcd`](super::Pcd) for the rest. A
-/// labelled net uses [`Cd`], which learns better features.
+/// The negative phase is [`Exact`](super::Exact) if a side has at most 1,024 states. Otherwise it is
+/// persistent chains with weights, which annealing checks as the run goes on. Each stage ends by
+/// giving the modes the shares that they have in the data. A labelled net uses [`Cd`](super::Cd),
+/// which learns better features.
+///
+/// A belief net that ends worse than independent columns is [`Error::Collapsed`].
 pub struct Automatic<M> {
     current: Option<Box<dyn Strategy<M> + Send>>,
 }
@@ -54,21 +61,19 @@ pub trait Choose: Model + Sized {
     }
 
     fn choose(&self, stage: usize) -> Box<dyn Strategy<Self> + Send>;
+
+    /// Changes the settings that the stage's strategy proposes, for data worth `rows` rows.
+    fn adjust(&self, _stage: usize, _rows: f64, _settings: &mut Settings) {}
+
+    fn finish(&mut self, _: Ending) -> Result<()> {
+        Ok(())
+    }
 }
 
-impl Choose for BeliefNet<Rbm> {
-    fn stages(&self) -> usize {
-        if self.links.is_empty() { 1 } else { self.links.len() + 2 }
-    }
-
-    fn choose(&self, stage: usize) -> Box<dyn Strategy<Self> + Send> {
-        let greedy = stage <= self.links.len();
-        match (greedy, self.is_labelled()) {
-            (true, false) => Box::new(Greedy::new(BestCheap::default())),
-            (false, false) => Box::new(UpDown::new(BestCheap::default())),
-            (true, true) => Box::new(Greedy::new(Cd::new(1).on_probabilities()).on_probabilities()),
-            (false, true) => Box::new(UpDown::new(Cd::new(5))),
-        }
+fn require_progress(standing: Standing) -> Result<()> {
+    match standing.is_collapsed() {
+        true => Err(Error::Collapsed { score: standing.net, independent: standing.independent }),
+        false => Ok(()),
     }
 }
 
@@ -79,6 +84,10 @@ impl Choose for BeliefNet<Independent> {
         } else {
             Box::new(ReweightedWakeSleep::new(10))
         }
+    }
+
+    fn finish(&mut self, Ending { rows, is_complete, noise, .. }: Ending) -> Result<()> {
+        if is_complete { require_progress(Standing::of(self, rows, noise)?) } else { Ok(()) }
     }
 }
 
@@ -99,8 +108,14 @@ impl<M: Choose> Strategy<M> for Automatic<M> {
         self.current.get_or_insert_with(|| model.choose(0)).estimate(model, batch, noise, gradients)
     }
 
+    fn review(&mut self, model: &M, review: Review) -> Health {
+        self.current.as_mut().map_or(Health::Unchecked, |strategy| strategy.review(model, review))
+    }
+
     fn settings(&self, model: &M, stage: usize, rows: f64) -> Settings {
-        model.choose(stage).settings(model, stage, rows)
+        let mut settings = model.choose(stage).settings(model, stage, rows);
+        model.adjust(stage, rows, &mut settings);
+        settings
     }
 
     fn stages(&self, model: &M) -> usize {
@@ -109,6 +124,10 @@ impl<M: Choose> Strategy<M> for Automatic<M> {
 
     fn begin(&mut self, model: &mut M, stage: usize, rows: &Rows) -> Result<()> {
         self.current.insert(model.choose(stage)).begin(model, stage, rows)
+    }
+
+    fn finish(&mut self, model: &mut M, ending: Ending) -> Result<()> {
+        model.finish(ending)
     }
 
     fn end(&mut self, model: &mut M, stage: usize) {

@@ -1,0 +1,132 @@
+//! The default stages of an RBM or a deep belief net.
+
+use std::sync::Arc;
+
+use super::balance::{Target, balance};
+use super::{Choose, require_progress};
+use crate::compute::Noise;
+use crate::data::Encoded;
+use crate::error::Result;
+use crate::layer::{DirectedLayer, Rbm, Recognizer};
+use crate::net::{BeliefNet, Pass, Snapshot};
+use crate::train::standing::Standing;
+use crate::train::strategy::stratified::Stratified;
+use crate::train::{
+    Adam, Cd, Ending, Exact, Greedy, Model, NegativePhase, Settings, Strategy, UpDown,
+};
+use crate::units::{Family, Units};
+
+/// The most states of a side for which the exact gradient is cheaper than chains.
+const MOST_LISTED_STATES: u64 = 1024;
+/// The particles that up-down draws for each row.
+const PARTICLES: usize = 4;
+/// The rows whose modes are balanced, and the rows whose means they are balanced to.
+const SEEDING_ROWS: usize = 512;
+const AVERAGED_ROWS: usize = 8000;
+
+pub(super) fn is_listed(sides: [&Units; 2]) -> bool {
+    sides.into_iter().filter_map(Units::state_count).any(|states| states <= MOST_LISTED_STATES)
+}
+
+impl BeliefNet<Rbm> {
+    /// The visible and hidden units of the RBM that `stage` trains.
+    fn sides(&self, stage: usize) -> [&Units; 2] {
+        match self.links.get(stage) {
+            Some(link) => [link.generative.children(), link.recognizer.causes()],
+            None => [self.top.children(), self.top.causes()],
+        }
+    }
+
+    fn is_greedy(&self, stage: usize) -> bool {
+        stage <= self.links.len()
+    }
+
+    /// Gives the modes of the RBM that `stage` has trained the shares that they have in the data.
+    fn balance(&mut self, Ending { stage, rows, updates, noise, .. }: &mut Ending) {
+        let mut rbm = self.tied(*stage).unwrap_or(&self.top).clone();
+        let own = rows.cluster().own(Noise::new(noise));
+        let states = |visible: &Encoded, noise: &mut Noise| {
+            self.stage_states(*stage, visible, &mut Pass::Samples(noise)).into_owned()
+        };
+        let means = &mut |rbm: &Rbm| {
+            let noise = &mut own.clone();
+            rows.mean_of(AVERAGED_ROWS, self.widest(), |visible| {
+                let states = states(visible, noise);
+                states.join(&rbm.recognize(&states).mean())
+            })
+        };
+        let seeds = states(&rows.some(SEEDING_ROWS, self.widest()), &mut own.clone());
+        // The features' own biases are the only ones that leave every class probability as it is.
+        let free = match self.schema.target_width() {
+            0 => rbm.inputs() + rbm.parents(),
+            labels => rbm.inputs() - labels,
+        };
+        balance(
+            &mut rbm,
+            Target { rows: &rows.cluster().stack(seeds), means, free },
+            *updates,
+            noise,
+        );
+        match self.links.get_mut(*stage) {
+            Some(link) => link.generative = Box::new(rbm),
+            None => *self.top_mut() = rbm,
+        }
+        rows.cluster().agree_on(self);
+    }
+
+    /// The net's standing, with the modes that its data now lie in.
+    fn standing(&mut self, ending: &Ending) -> Result<Standing> {
+        self.conclude(ending.rows);
+        Standing::of(self, ending.rows, &mut ending.noise.clone())
+    }
+}
+
+impl Choose for BeliefNet<Rbm> {
+    fn stages(&self) -> usize {
+        if self.links.is_empty() { 1 } else { self.links.len() + 2 }
+    }
+
+    fn choose(&self, stage: usize) -> Box<dyn Strategy<Self> + Send> {
+        let negative: Box<dyn NegativePhase> = match is_listed(self.sides(stage)) {
+            true => Box::new(Exact),
+            false => Box::<Stratified>::default(),
+        };
+        match (self.is_greedy(stage), self.is_labelled()) {
+            (true, false) => Box::new(Greedy::new(negative)),
+            (false, false) => Box::new(UpDown::new(negative).particles(PARTICLES)),
+            (true, true) => Box::new(Greedy::new(Cd::new(1).on_probabilities()).on_probabilities()),
+            (false, true) => Box::new(UpDown::new(Cd::new(5))),
+        }
+    }
+
+    fn adjust(&self, stage: usize, rows: f64, settings: &mut Settings) {
+        settings.keeps_start = !self.is_greedy(stage);
+        if !self.is_labelled() && !self.sides(stage)[0].has(Family::Gaussian) {
+            // Shrinkage does most of decay's work, and lets the rate be higher.
+            settings.shrinks_for_rows = Some(rows);
+            settings.l2 /= 4.0;
+            settings.optimizer = Arc::new(Adam::new(2.0 * settings.optimizer.rate()).epsilon(1e-4));
+        }
+    }
+
+    fn finish(&mut self, mut ending: Ending) -> Result<()> {
+        if !self.is_labelled() || ending.stage + 1 == self.stages() {
+            self.balance(&mut ending);
+        }
+        if !ending.is_complete {
+            return Ok(());
+        }
+        let mut standing = self.standing(&ending)?;
+        if let Some(greedy) = ending.start {
+            let tuned = Snapshot::of(self);
+            greedy.restore(self);
+            let before = self.standing(&ending)?;
+            if standing.net > before.net {
+                tuned.restore(self);
+            } else {
+                standing = before;
+            }
+        }
+        require_progress(standing)
+    }
+}
