@@ -22,6 +22,7 @@ mod recovery;
 mod report;
 mod run;
 mod settings;
+mod significance;
 mod stage;
 mod standing;
 mod strategy;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::significance::Significance;
 use super::{Adam, Optimizer};
 use crate::compute::Shrinkage;
 use crate::error::{Error, Result};
@@ -68,8 +69,8 @@ pub struct Settings {
     pub shuffle: bool,
     /// Whether each batch draws fresh bits from fractions.
     pub binarize: bool,
-    /// The number of rows, if weights that so many cannot tell from noise are to shrink.
-    pub(super) shrinks_for_rows: Option<f64>,
+    /// The bar that a weight must pass to stay away from zero, if there is one.
+    pub(super) significance: Option<Significance>,
     /// Whether the strategy may want the starting parameters back when the stage ends.
     pub(super) keeps_start: bool,
 }
@@ -91,7 +92,7 @@ impl Settings {
             centred: true,
             shuffle: true,
             binarize: false,
-            shrinks_for_rows: None,
+            significance: None,
             keeps_start: false,
         }
     }
@@ -137,18 +138,11 @@ impl Settings {
         self.clip.map_or(Ok(()), |norm| positive("the clipping norm", norm))
     }
 
-    /// The step towards zero that each weight takes at this `rate`.
-    ///
-    /// Adam divides each gradient by its noise, which comes from a batch of data and one of chains. The
-    /// noise in all the rows is √(batch / 2 rows) of that, so this step holds a weight at zero unless
-    /// its gradient is `SIGNIFICANT` standard errors. Other optimisers' steps have no such scale.
+    /// The step towards zero that each weight takes at this `rate`. It is measured against steps that
+    /// are divided by their gradients' noise, which takes an optimiser with two moments.
     pub(super) fn shrinkage(&self, rate: f32) -> Option<Shrinkage> {
-        const SIGNIFICANT: f64 = 1.8;
-        let rows = self.shrinks_for_rows.filter(|_| self.optimizer.moments() == 2)?;
-        // With very few rows nothing would be significant, and no unit could start to learn.
-        let share = (SIGNIFICANT * (self.batch_size as f64 / rows / 2.0).sqrt()).min(0.3);
-        // A weight's own standard error is about 6 / √rows, and the step fades beyond that.
-        Some(Shrinkage { strength: rate * share as f32, reach: (6.0 / rows.sqrt()) as f32 })
+        let significance = self.significance.filter(|_| self.optimizer.moments() == 2)?;
+        Some(significance.shrinkage(self.batch_size, rate))
     }
 
     /// The rate after `done` of `total` updates.

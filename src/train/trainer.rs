@@ -116,7 +116,7 @@ impl<'a, S> Trainer<'a, S> {
     /// Adds `strength` × Σ |w| to the cost of each row, in place of any shrinkage that
     /// [`Automatic`](super::Automatic) has chosen.
     pub fn l1(self, strength: f32) -> Self {
-        self.set(move |settings| (settings.l1, settings.shrinks_for_rows) = (strength, None))
+        self.set(move |settings| (settings.l1, settings.significance) = (strength, None))
     }
 
     /// Adds `strength` × Σ w² / 2 to the cost of each row.

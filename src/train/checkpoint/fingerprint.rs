@@ -74,7 +74,7 @@ fn named(settings: &Settings) -> [(&'static str, String); 12] {
         shuffle,
         binarize,
         // These follow from the strategy and the other settings.
-        shrinks_for_rows: _,
+        significance: _,
         keeps_start: _,
     } = settings;
     [

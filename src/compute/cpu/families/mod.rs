@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 
 use super::reader::{RowReader, common_rows};
 use super::simd::{LANES, Vector, keep, load, splat};
-use super::tensor::{RowWriter, Tensor};
+use super::tensor::{RowWriter, Tensor, padded_row};
 use super::threads::parallel_rows;
 use crate::compute::noise::Key;
 use crate::compute::{Batch, Block, Family, spans};
@@ -129,10 +129,21 @@ impl<'a> Mixed<'a> {
     }
 
     pub fn sample(self, key: Key) -> Batch {
+        let groups =
+            || spans(self.blocks).filter(|span| span.0 == Family::Softmax).map(|span| span.1);
+        let groups = &(groups().next().map_or(0, |first| first.start)
+            ..groups().last().map_or(0, |last| last.end));
         self.build(&|rows, mut out, mut readers| {
+            let mut noisy = padded_row(self.field.width());
             vectorised!(simd => for row in rows {
                 let seed = key.at(row as u64);
-                each_span!(self, readers, simd, row, |family, span| by_family!(family, sample(simd, span, seed, out.values())));
+                if let Some(field) = &mut readers[0] {
+                    softmax::perturb(simd, field.row(simd, row), groups.clone(), seed, noisy.cast_mut());
+                }
+                each_span!(self, readers, simd, row, |family, span| {
+                    let span = &Span { states: noisy.cast(), units: span.units.clone(), ..*span };
+                    by_family!(family, sample(simd, span, seed, out.values()))
+                });
                 out.write(simd, row);
             });
         })

@@ -1,11 +1,12 @@
 //! A group in which exactly one unit is on, with odds exp(field).
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
-use fearless_simd::u32x16;
 
 use super::{Reduction, Span, Total};
 use crate::compute::cpu::math::{exp, ln, uniform};
-use crate::compute::cpu::simd::{first_lanes, keep, lane_numbers, load, splat, store};
+use crate::compute::cpu::simd::{LANES, first_lanes, keep, lane_numbers, load, splat, store};
 
 #[inline(always)]
 fn largest<S: Simd>(simd: S, span: &Span) -> f32 {
@@ -31,18 +32,23 @@ pub fn mean<S: Simd>(simd: S, span: &Span, out: &mut [f32]) {
     }
 }
 
+/// Adds Gumbel noise to the fields of `units`. A small group would leave most of a vector idle, so
+/// all the groups of a row are done together.
 #[inline(always)]
-pub fn sample<S: Simd>(simd: S, span: &Span, seed: u64, out: &mut [f32]) {
-    // The largest field, after adding Gumbel noise to each, is a draw.
-    let (mut best, mut winners) = (splat(simd, f32::MIN), lane_numbers(simd));
-    for at in span.vectors() {
-        let noisy = load(simd, span.field, at) - ln(-ln(uniform(simd, seed, at)));
-        let better = first_lanes(simd, span.units.end - at) & noisy.simd_gt(best);
-        best = better.select(noisy, best);
-        winners = better.select(lane_numbers(simd) + (at - span.units.start) as u32, winners);
+pub fn perturb<S: Simd>(simd: S, field: &[f32], units: Range<usize>, seed: u64, out: &mut [f32]) {
+    for at in units.step_by(LANES) {
+        store(load(simd, field, at) - ln(-ln(uniform(simd, seed, at))), out, at);
     }
-    let last = u32x16::splat(simd, span.units.len() as u32 - 1);
-    let chosen = best.simd_eq(best.reduce_max()).select(winners, last).reduce_min();
+}
+
+/// The span's states hold its [perturbed](perturb) fields, of which the largest is a draw.
+#[inline(always)]
+pub fn sample<S: Simd>(simd: S, span: &Span, _: u64, out: &mut [f32]) {
+    let (mut best, mut chosen) = (f32::MIN, 0);
+    for (unit, &noisy) in (0..).zip(&span.states[span.units.clone()]) {
+        chosen = std::hint::select_unpredictable(noisy > best, unit, chosen);
+        best = if noisy > best { noisy } else { best };
+    }
     for at in span.vectors() {
         let on = (lane_numbers(simd) + (at - span.units.start) as u32).simd_eq(chosen);
         store(on.select(splat(simd, 1.0), splat(simd, 0.0)), out, at);

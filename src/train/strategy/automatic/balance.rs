@@ -5,21 +5,24 @@
 //! that, and hardly alters any mode's shape. It is found by maximum likelihood on one large weighted
 //! sample (Geyer and Thompson 1992).
 
-use super::deep::is_listed;
 use super::tilt::Basis;
-use crate::chain::{Enumeration, MeanWeight, Path, Routes, Settled};
+use crate::chain::{Enumeration, MeanWeight, Path, Routes, Settled, log_sum_exp};
 use crate::cluster::Cluster;
 use crate::compute::{Batch, Noise};
-use crate::layer::{DirectedLayer, Rbm, Recognizer};
+use crate::layer::{Rbm, Recognizer, UndirectedLayer};
 
-/// The annealing steps of all the runs that the last round may take, for each update of the stage.
-const EFFORT: usize = 60;
-const ROUGH_RUNS: usize = 192;
-const MOST_RUNS: usize = 4096;
+/// The effective samples that the last round aims for, and the fewest that are worth having.
+const WANTED: f64 = 2000.0;
+const USEFUL: f64 = 200.0;
+/// The annealing steps of all its runs that it may take, for each update of the stage.
+const EFFORT: f64 = 220.0;
 const STEPS: usize = 120;
-/// Rough rounds go on while they gain this many nats a row, up to so many.
-const WORTHWHILE: f64 = 0.4;
+/// Rough rounds, of so many runs, go on while they gain this many nats a row, up to so many.
+const ROUGH_RUNS: usize = 192;
+const WORTHWHILE: f64 = 0.5;
 const MOST_ROUNDS: usize = 8;
+/// A fall in the log-likelihood that is more than the error of a rough round.
+const HARM: f64 = 1.5;
 const GUESSES: usize = 128;
 
 /// The data that an RBM is balanced for.
@@ -33,44 +36,90 @@ pub(super) struct Target<'a> {
 }
 
 /// Balances `rbm` after a stage of so many `updates`.
-pub(super) fn balance(rbm: &mut Rbm, target: Target, updates: u64, noise: &mut Noise) {
-    let mut seeds = target.rows.clone();
-    let mut round = |runs: usize, steps: usize| {
+pub(super) fn balance(rbm: &mut Rbm, mut target: Target, updates: u64, noise: &mut Noise) {
+    let mut round = Round::new(rbm, &mut target, None, (ROUGH_RUNS, STEPS), noise);
+    for _ in 0..MOST_ROUNDS {
+        if round.gain < WORTHWHILE {
+            break;
+        }
+        let Some(next) = round.try_on(rbm, &mut target, noise) else { break };
+        round = next;
+    }
+    // The variance of the log-weights falls as 1 / steps, and work goes furthest when it is about 1.
+    let variance = -round.evenness.min(1.0).ln();
+    let (steps, evenness) =
+        (STEPS as f64 * variance.max(1.0).powf(1.5), (-variance.min(1.5)).exp());
+    let runs = match listing(rbm) {
+        Some(_) => 4.0 * WANTED,
+        None => (WANTED / evenness).min(EFFORT * updates as f64 / steps),
+    };
+    if runs * evenness >= USEFUL {
+        let size = (runs as usize, steps as usize);
+        Round::new(rbm, &mut target, Some(&round), size, noise).try_on(rbm, &mut target, noise);
+    }
+}
+
+/// The enumeration, if it is no dearer than a rough round of annealing.
+fn listing(rbm: &Rbm) -> Option<Enumeration<'_>> {
+    Enumeration::new(rbm).ok().filter(|listed| listed.is_cheap(25))
+}
+
+/// One weighted sample of an RBM, and what it says.
+struct Round {
+    /// Of the target's rows.
+    log_likelihood: f64,
+    /// The effective share of the runs.
+    evenness: f64,
+    /// The best change of the biases, and the nats a row that it should gain.
+    shift: Batch,
+    gain: f64,
+    /// Some of the states. A mode that has been pushed down must stay known, or it could rise again.
+    states: Batch,
+}
+
+impl Round {
+    fn new(
+        rbm: &Rbm,
+        target: &mut Target,
+        last: Option<&Self>,
+        (runs, steps): (usize, usize),
+        noise: &mut Noise,
+    ) -> Self {
         let means = (target.means)(rbm);
-        let chains = Settled::search(rbm, &seeds, GUESSES, None, noise);
-        let (mixture, states, log_weights) = if is_listed([rbm.children(), rbm.causes()]) {
-            let states = Enumeration::new(rbm).expect("it is listed").sample(runs, noise);
-            (chains.mixture(rbm, Routes::COMPONENTS).0, states, vec![0.0; runs])
+        let seeds = [target.rows].into_iter().chain(last.map(|last| &last.states));
+        let chains =
+            Settled::search(rbm, &Batch::stack(seeds.cloned().collect()), GUESSES, None, noise);
+        let (mixture, states, log_weights) = if let Some(listed) = listing(rbm) {
+            let log_weights = vec![listed.log_z() - (runs as f64).ln(); runs];
+            (chains.mixture(rbm, Routes::COMPONENTS).0, listed.sample(runs, noise), log_weights)
         } else {
             let path = Path::from_rates(rbm, means[..rbm.inputs()].to_vec());
             let routes = Routes::scouted(&path, chains, None, noise);
-            let ends = routes.run([runs / 8, runs - runs / 8], steps, &Cluster::default(), noise);
+            let ends = routes.run([runs / 16, runs - runs / 16], steps, &Cluster::default(), noise);
             (routes.modes.mixture, ends.states.clone(), ends.log_weights())
         };
-        // Modes that were pushed down must not be forgotten, or the next round could raise them.
-        seeds = Batch::stack(vec![
-            target.rows.clone(),
-            states.gather(64, |row| row * states.rows() / 64),
-        ]);
         let basis = Basis::new(rbm, &mixture, target.rows, &means, target.free, noise);
-        let states = states.join(&rbm.recognize(&states).sample(noise));
-        let (shift, gain) = basis.best_shift(&states, &log_weights, &means);
-        rbm.tilt(&shift);
-        let evenness = MeanWeight::of(&log_weights).effective_samples / runs as f64;
-        (gain, evenness)
-    };
-    let mut evenness = 1.0;
-    for _ in 0..MOST_ROUNDS {
-        let gain;
-        (gain, evenness) = round(ROUGH_RUNS, STEPS);
-        if gain < WORTHWHILE {
-            break;
+        let joint = states.join(&rbm.recognize(&states).sample(noise));
+        let (shift, gain) = basis.best_shift(&joint, &log_weights, &means);
+        let energy = rbm.free_energy(target.rows).iter().sum::<f64>() / target.rows.rows() as f64;
+        Self {
+            log_likelihood: -energy - log_sum_exp(&log_weights),
+            evenness: MeanWeight::of(&log_weights).effective_samples / runs as f64,
+            shift,
+            gain,
+            states: states.gather(64, |row| row * states.rows() / 64),
         }
     }
-    // The variance of the log-weights falls as 1 / steps, and work goes furthest when it is about 1.
-    let steps = (STEPS as f64 * (-f64::ln(evenness)).max(1.0)) as usize;
-    let runs = (EFFORT * updates as usize / steps).min(MOST_RUNS);
-    if runs > ROUGH_RUNS {
-        round(runs, steps);
+
+    /// Makes the shift, and returns a rough round on the result. A shift can raise a mode that was too
+    /// light to be in the sample, so one that does harm is not made.
+    fn try_on(&self, rbm: &mut Rbm, target: &mut Target, noise: &mut Noise) -> Option<Self> {
+        let mut tilted = rbm.clone();
+        tilted.tilt(&self.shift);
+        let next = Self::new(&tilted, target, Some(self), (ROUGH_RUNS, STEPS), noise);
+        (next.log_likelihood > self.log_likelihood - HARM).then(|| {
+            *rbm = tilted;
+            next
+        })
     }
 }

@@ -9,6 +9,7 @@ use crate::data::Encoded;
 use crate::error::Result;
 use crate::layer::{DirectedLayer, Rbm, Recognizer};
 use crate::net::{BeliefNet, Pass, Snapshot};
+use crate::train::significance::Significance;
 use crate::train::standing::Standing;
 use crate::train::strategy::stratified::Stratified;
 use crate::train::{
@@ -24,7 +25,7 @@ const PARTICLES: usize = 4;
 const SEEDING_ROWS: usize = 512;
 const AVERAGED_ROWS: usize = 8000;
 
-pub(super) fn is_listed(sides: [&Units; 2]) -> bool {
+fn is_listed(sides: [&Units; 2]) -> bool {
     sides.into_iter().filter_map(Units::state_count).any(|states| states <= MOST_LISTED_STATES)
 }
 
@@ -103,7 +104,7 @@ impl Choose for BeliefNet<Rbm> {
         settings.keeps_start = !self.is_greedy(stage);
         if !self.is_labelled() && !self.sides(stage)[0].has(Family::Gaussian) {
             // Shrinkage does most of decay's work, and lets the rate be higher.
-            settings.shrinks_for_rows = Some(rows);
+            settings.significance = Some(Significance::new(self.sides(stage)[1].width(), rows));
             settings.l2 /= 4.0;
             settings.optimizer = Arc::new(Adam::new(2.0 * settings.optimizer.rate()).epsilon(1e-4));
         }

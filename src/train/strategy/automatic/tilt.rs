@@ -8,7 +8,7 @@ use crate::layer::{DirectedLayer, Rbm, Recognizer, Side};
 
 /// What a change to the modes' own shapes costs, times the effective size of the sample. It keeps a
 /// poor sample from doing harm.
-const CAUTION: f64 = 600.0;
+const CAUTION: f64 = 2000.0;
 /// The variance that a unit is taken to have within a mode, even if it is always off or on.
 const LEAST_VARIANCE: f32 = 0.003;
 
@@ -47,8 +47,6 @@ impl Basis {
     }
 
     /// The move that brings the weighted `states` closest to the data's `means`, and the nats it gains.
-    ///
-    /// It is cut to the part that, when found on half of the states, does best on the others.
     pub fn best_shift(&self, states: &Batch, log_weights: &[f64], means: &[f32]) -> (Batch, f64) {
         let Self { directions, distortion } = self;
         let along = Matrix::from(Batch::from_rows(directions));
@@ -60,25 +58,15 @@ impl Basis {
         // The directions are not independent, so the curvature needs a floor.
         let floor =
             DMatrix::identity(wanted.len(), wanted.len()) * (1e-5 * distortion.trace() + 1e-9);
-        let effective = MeanWeight::of(log_weights).effective_samples;
-        let ridge = (distortion + floor) * (CAUTION / effective.max(100.0));
-        let part = |first: usize, step: usize| {
-            let runs: Vec<usize> = (first..log_weights.len()).step_by(step).collect();
-            let log_weights =
-                DVector::from_iterator(runs.len(), runs.iter().map(|&run| log_weights[run]));
-            Tilt { excess: excess.select_columns(&runs).cast(), log_weights }
-        };
-        let halves = [part(0, 2), part(1, 2)];
-        let found = halves.each_ref().map(|half| half.best(&ridge));
-        let gain = |share: f64| {
-            (halves[0].gain(&(&found[1] * share)) + halves[1].gain(&(&found[0] * share))) / 2.0
-        };
-        let tries = [1.0, 0.75, 0.5, 0.25, 0.0].map(|share| (share, gain(share)));
-        let (share, gain) = tries
-            .into_iter()
-            .fold((0.0, 0.0), |best, other| if other.1 > best.1 { other } else { best });
-        let amounts = (part(0, 1).best(&ridge) * share).cast::<f32>();
-        (Batch::from_row((directions * amounts).as_slice()), gain)
+        let ridge =
+            (distortion + floor) * (CAUTION / MeanWeight::of(log_weights).effective_samples);
+        let tilt =
+            Tilt { excess: excess.cast(), log_weights: DVector::from_column_slice(log_weights) };
+        let amounts = tilt.best(&ridge);
+        (
+            Batch::from_row((directions * amounts.clone().cast::<f32>()).as_slice()),
+            tilt.gain(&amounts),
+        )
     }
 }
 

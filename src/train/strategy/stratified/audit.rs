@@ -8,15 +8,14 @@ use crate::compute::{Batch, Noise};
 use crate::layer::UndirectedLayer;
 
 /// The updates between audits. They start closer together, while the modes are forming.
-const INTERVAL: u64 = 256;
+const INTERVAL: u64 = 512;
 const FIRST: u64 = 8;
-/// The runs from base rates and from the modes. Each has a step for every two updates.
+/// The runs from base rates and from the modes. Each has a step for every three updates.
 const RUNS: [usize; 2] = [16, 80];
 const GUESSES: usize = 32;
 const MOST_ROWS: usize = 256;
 /// The usual number of strata, and the most.
 const STRATA: [usize; 2] = [20, 128];
-const CHAINS_IN_A_STRATUM: usize = 2;
 /// A chain is not worth adding for less than this share of the weight.
 const LEAST_SHARE: f64 = 0.002;
 
@@ -37,6 +36,7 @@ impl Ensemble {
         interval: usize,
         noise: &mut Noise,
     ) -> bool {
+        let rows = data.rows();
         let some = |rows: &Batch| rows.gather(rows.rows().min(MOST_ROWS), |row| row);
         let data = &top.children().binarize(&some(data), noise);
         let settled = Settled::search(
@@ -49,11 +49,11 @@ impl Ensemble {
         let modes = Modes::new(top, settled, STRATA, None, noise);
         self.strata = Strata::new(top, &modes.mixture, data);
         self.places = self.strata.of(chains);
-        self.grow(CHAINS_IN_A_STRATUM * self.strata.len());
+        self.resize(rows, noise);
 
         let path = Path::from_rows(top, data);
         let routes = Routes { path: &path, modes, clamp: None };
-        let runs = routes.run(RUNS, interval / 2, &Cluster::default(), noise);
+        let runs = routes.run(RUNS, interval.div_ceil(3), &Cluster::default(), noise);
         let found = runs.log_weights();
         let log_z = log_sum_exp(&found);
         self.correct(

@@ -12,6 +12,7 @@ use crate::layer::UndirectedLayer;
 use crate::train::Positive;
 
 const LEAST_CHAINS: usize = 48;
+const CHAINS_IN_A_STRATUM: usize = 2;
 /// A stratum keeps this part of the chains that its share of the data is due, however light it is.
 const KEPT: f32 = 0.6;
 /// The weight, against an average chain's, of one that is put where there are data and no chain.
@@ -86,14 +87,22 @@ impl Ensemble {
         due + f64::from(self.response) * (actual - due)
     }
 
-    /// Splits chains until there are at least `count`.
-    pub fn grow(&mut self, count: usize) {
+    /// Splits or merges chains until there are about enough for the strata, and for batches of `rows`.
+    pub fn resize(&mut self, rows: usize, noise: &mut Noise) {
+        let count = rows.max(LEAST_CHAINS).max(CHAINS_IN_A_STRATUM * self.strata.len());
         let mut sources: Vec<usize> = (0..self.len()).collect();
         for chain in 0..count.saturating_sub(self.len()) {
             self.log_weights[chain] -= LN_2;
             self.log_weights.push(self.log_weights[chain]);
             self.places.push(self.places[chain]);
             sources.push(sources[chain]);
+        }
+        while self.len() > count
+            && let Some(freed) = self.add(0, 0.0, f32::MAX, noise)
+        {
+            self.log_weights.swap_remove(freed);
+            self.places.swap_remove(freed);
+            sources.swap_remove(freed);
         }
         self.hidden = self.hidden.gather(sources.len(), |chain| sources[chain]);
     }
