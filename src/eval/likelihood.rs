@@ -189,7 +189,9 @@ impl<T: Top + ?Sized> BeliefNet<T> {
             |top| match Enumeration::new(top).ok().filter(|listed| listed.is_cheap(10 * HASTE)) {
                 Some(listed) => Ok(LogZ::exact(listed.log_z())),
                 None => {
-                    let settings = Ais::new().runs(96).steps(400).across(rows.cluster());
+                    // Two deep nets are compared by it, which needs more care than finding a collapse.
+                    let steps = if self.links.is_empty() { 100 } else { 1000 };
+                    let settings = Ais::new().runs(96).steps(steps).across(rows.cluster());
                     settings.estimate(
                         &self.path(top),
                         || self.modes_for(top, rows, rows.cluster()),

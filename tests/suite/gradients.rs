@@ -199,7 +199,7 @@ fn the_exact_gradient_uses_a_remembered_log_z_only_if_it_is_exact_and_current() 
     randomise(&mut net, 1.0, rng);
     check_exact(&net, 0.0, rng);
 
-    let rough = net.annealed_log_z(&Ais::new().runs(2).steps(1), rng).unwrap();
+    let rough = net.annealed_log_z(&Ais::new().runs(2).steps(1).forward_only(), rng).unwrap();
     assert!((rough.value - net.exact_log_z().unwrap().value).abs() > 0.02);
     net.set_log_z(rough);
     check_exact(&net, 0.0, rng);

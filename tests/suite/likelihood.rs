@@ -204,7 +204,7 @@ fn annealing_agrees_with_enumeration_on_strong_weights() {
 
 #[test]
 fn annealing_lengthens_a_short_schedule_or_reports_it() {
-    let (rng, net) = (&mut seeded(12), deep(&sigmoids([12, 12]), 2.0, &mut seeded(1)));
+    let (rng, net) = (&mut seeded(12), deep(&sigmoids([40, 40]), 2.0, &mut seeded(1)));
     let short = net.annealed_log_z(&Ais::new().steps(2), rng).unwrap();
     assert!(!short.is_reliable() && short.to_string().contains("NOT CONVERGED"));
     let demanding = Ais::new().runs(16).tolerance(1e-6).most_steps(1500);

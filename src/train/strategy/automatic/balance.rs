@@ -48,10 +48,12 @@ pub(super) fn balance(rbm: &mut Rbm, mut target: Target, updates: u64, noise: &m
     // The variance of the log-weights falls as 1 / steps, and work goes furthest when it is about 1.
     let variance = -round.evenness.min(1.0).ln();
     let (steps, evenness) =
-        (STEPS as f64 * variance.max(1.0).powf(1.5), (-variance.min(1.5)).exp());
+        (STEPS as f64 * variance.max(0.6).powf(1.5), (-variance.clamp(0.3, 1.5)).exp());
+    // The data's own shares are only as sure as its rows are many.
+    let wanted = WANTED.min(6.0 * target.rows.rows() as f64).max(2.0 * USEFUL);
     let runs = match listing(rbm) {
-        Some(_) => 4.0 * WANTED,
-        None => (WANTED / evenness).min(EFFORT * updates as f64 / steps),
+        Some(_) => 4.0 * wanted,
+        None => (wanted / evenness).min(EFFORT * updates as f64 / steps),
     };
     if runs * evenness >= USEFUL {
         let size = (runs as usize, steps as usize);

@@ -36,7 +36,7 @@ impl Ensemble {
         interval: usize,
         noise: &mut Noise,
     ) -> bool {
-        let rows = data.rows();
+        let usual = Self::usual_size(top, data.rows());
         let some = |rows: &Batch| rows.gather(rows.rows().min(MOST_ROWS), |row| row);
         let data = &top.children().binarize(&some(data), noise);
         let settled = Settled::search(
@@ -46,14 +46,25 @@ impl Ensemble {
             None,
             noise,
         );
-        let modes = Modes::new(top, settled, STRATA, None, noise);
+        let modes = Modes::new(
+            top,
+            settled,
+            [STRATA[0].min(usual / 3), STRATA[1].min(2 * usual)],
+            None,
+            noise,
+        );
         self.strata = Strata::new(top, &modes.mixture, data);
         self.places = self.strata.of(chains);
-        self.resize(rows, noise);
+        self.resize(usual, noise);
 
         let path = Path::from_rows(top, data);
         let routes = Routes { path: &path, modes, clamp: None };
-        let runs = routes.run(RUNS, interval.div_ceil(3), &Cluster::default(), noise);
+        let runs = routes.run(
+            RUNS.map(|runs| runs.min(usual)),
+            interval.div_ceil(3),
+            &Cluster::default(),
+            noise,
+        );
         let found = runs.log_weights();
         let log_z = log_sum_exp(&found);
         self.correct(

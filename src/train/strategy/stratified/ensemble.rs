@@ -11,7 +11,9 @@ use crate::error::{Error, Result};
 use crate::layer::UndirectedLayer;
 use crate::train::Positive;
 
-const LEAST_CHAINS: usize = 48;
+const LEAST_CHAINS: usize = 32;
+/// A sweep costs by the row however narrow it is, and few weights need few chains.
+const WEIGHTS_FOR_A_CHAIN: usize = 16;
 const CHAINS_IN_A_STRATUM: usize = 2;
 /// A stratum keeps this part of the chains that its share of the data is due, however light it is.
 const KEPT: f32 = 0.6;
@@ -44,7 +46,7 @@ impl Ensemble {
 
     /// Chains that start at `data`, in one stratum.
     pub fn new(top: &dyn UndirectedLayer, data: &Positive) -> Self {
-        let (rows, count) = (data.hidden.rows(), data.hidden.rows().max(LEAST_CHAINS));
+        let (rows, count) = (data.hidden.rows(), Self::usual_size(top, data.hidden.rows()));
         let whole = Mixture::new(top, [&column_means(data.visible), &column_means(data.hidden)]);
         Self {
             hidden: data.hidden.gather(count, |chain| chain % rows),
@@ -54,6 +56,11 @@ impl Ensemble {
             best_gain: f32::MIN,
             response: 1.0,
         }
+    }
+
+    /// The number of chains for batches of `rows`, unless there are many modes.
+    pub fn usual_size(top: &dyn UndirectedLayer, rows: usize) -> usize {
+        rows.min(top.inputs() * top.parents() / WEIGHTS_FOR_A_CHAIN).max(LEAST_CHAINS)
     }
 
     pub fn len(&self) -> usize {
@@ -87,9 +94,9 @@ impl Ensemble {
         due + f64::from(self.response) * (actual - due)
     }
 
-    /// Splits or merges chains until there are about enough for the strata, and for batches of `rows`.
-    pub fn resize(&mut self, rows: usize, noise: &mut Noise) {
-        let count = rows.max(LEAST_CHAINS).max(CHAINS_IN_A_STRATUM * self.strata.len());
+    /// Splits or merges chains until there are about the `usual` number, or enough for the strata.
+    pub fn resize(&mut self, usual: usize, noise: &mut Noise) {
+        let count = usual.max(CHAINS_IN_A_STRATUM * self.strata.len());
         let mut sources: Vec<usize> = (0..self.len()).collect();
         for chain in 0..count.saturating_sub(self.len()) {
             self.log_weights[chain] -= LN_2;
