@@ -71,6 +71,8 @@ pub struct Settings {
     pub binarize: bool,
     /// The bar that a weight must pass to stay away from zero, if there is one.
     pub(super) significance: Option<Significance>,
+    /// Whether decay and shrinkage leave the recognisers alone.
+    pub(super) spares_recognizers: bool,
     /// Whether the strategy may want the starting parameters back when the stage ends.
     pub(super) keeps_start: bool,
 }
@@ -93,6 +95,7 @@ impl Settings {
             shuffle: true,
             binarize: false,
             significance: None,
+            spares_recognizers: false,
             keeps_start: false,
         }
     }

@@ -58,7 +58,8 @@ impl Updater {
         for (part, slots) in Part::all(model.levels()).zip(&mut self.slots) {
             let gradients = &mut self.gradients[part];
             if gradients.iter().any(|gradient| !gradient.sum.is_empty()) {
-                finite &= LayerUpdate { settings, step, scale }.apply(
+                let decays = !(settings.spares_recognizers && matches!(part, Part::Recognition(_)));
+                finite &= LayerUpdate { settings, step, scale, decays }.apply(
                     model.part_mut(part),
                     gradients,
                     slots,
@@ -78,6 +79,7 @@ struct LayerUpdate<'a> {
     settings: &'a Settings,
     step: Step,
     scale: f32,
+    decays: bool,
 }
 
 impl LayerUpdate<'_> {
@@ -160,7 +162,9 @@ impl LayerUpdate<'_> {
         }
         let Settings { optimizer, l1, l2, .. } = self.settings;
         let (l1, l2, shrinkage) = match parameter.role {
-            Role::Weight { .. } => (*l1, *l2, self.settings.shrinkage(self.step.rate)),
+            Role::Weight { .. } if self.decays => {
+                (*l1, *l2, self.settings.shrinkage(self.step.rate))
+            }
             _ => (0.0, 0.0, None),
         };
         let floor = if parameter.role == Role::LogVariance { LEAST_LOG_VARIANCE } else { f32::MIN };

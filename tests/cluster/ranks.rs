@@ -135,6 +135,7 @@ impl Rank {
         self.train(rbm.clone(), Cd::new(1), share)?;
         self.train(rbm.clone(), Pcd::new(2), share)?;
         self.train(rbm.clone(), Tempering::new(3), share)?;
+        self.train(rbm.clone(), TrajectoryTempering::new(1), share)?;
         self.train(rbm.to_autoencoder()?, Backprop::new().dropout(0.1, 0.1), share)?;
         let directed = builder.clone().sigmoid(3).build(rng)?;
         self.train(directed.clone(), WakeSleep::new(), share)?;
@@ -143,6 +144,10 @@ impl Rank {
         let deep = self.train(deep, Greedy::new(Pcd::new(1)), share)?;
         let deep = self.train(deep, UpDown::new(Cd::new(1)), share)?;
         assert_eq!(deep.classify(share)?.accuracy(), deep.classify(&table())?.accuracy());
+
+        let mut wide = BeliefNet::builder(share).sigmoid(30).rbm(30).build(rng)?;
+        Trainer::new(Automatic::new()).updates(300).fit(&mut wide, share, rng)?;
+        self.note("default fit", (parameters(&wide), wide.log_likelihood(share, rng)?.log_z));
 
         let path = file(&format!("deep.{}", self.cluster.rank()));
         deep.save(&path)?;

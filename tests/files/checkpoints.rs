@@ -47,6 +47,14 @@ fn short<S>(strategy: S) -> Trainer<'static, S> {
     Trainer::new(strategy).epochs(2).batch_size(20)
 }
 
+/// 60 rows of 14 bits.
+fn stripes() -> Dataset {
+    let row = |row: usize| {
+        (0..14).map(move |bit| (bit % 2 == row % 2) != (row * 7 + bit * 3).is_multiple_of(11))
+    };
+    Dataset::from_row_iter((0..60).map(|number| row(number).collect::<Vec<_>>())).unwrap()
+}
+
 #[test]
 fn an_rbm_resumes_under_every_negative_phase() {
     for data in [bits(), mixed()] {
@@ -54,7 +62,13 @@ fn an_rbm_resumes_under_every_negative_phase() {
         assert_resumes(&net, &data, || short(Cd::new(1)).optimizer(Sgd::new(0.01)));
         assert_resumes(&net, &data, || short(Pcd::new(2)).optimizer(Sgd::new(0.01).momentum(0.9)));
         assert_resumes(&net, &data, || short(Tempering::new(3)).sparsity(0.1, 0.1).clip(1.0));
+        assert_resumes(&net, &data, || {
+            short(TrajectoryTempering::new(2)).optimizer(Adam::new(0.1))
+        });
     }
+    // Its chains are audited after 8 and 16 updates.
+    let net = BeliefNet::builder(&stripes()).rbm(12).build(&mut rng(1)).unwrap();
+    assert_resumes(&net, &stripes(), || short(Automatic::new()).epochs(7));
     let net = BeliefNet::builder(&bits()).rbm(3).build(&mut rng(1)).unwrap();
     assert_resumes(&net, &bits(), || short(Exact));
 }
@@ -67,6 +81,8 @@ fn deep_nets_resume_in_every_stage() {
     assert_resumes(&deep, &data, || short(Greedy::new(Pcd::new(1))));
     assert_resumes(&deep, &data, || short(UpDown::new(Pcd::new(1))));
     assert_resumes(&deep, &data, || short(WakeSleep::new()));
+    assert_resumes(&deep, &data, || short(Greedy::new(TrajectoryTempering::new(1))));
+    assert_resumes(&deep, &data, || short(UpDown::new(TrajectoryTempering::new(1)).particles(2)));
     let labelled = builder.clone().label("pet").rbm(3).build(&mut rng(1)).unwrap();
     assert!(assert_resumes(&labelled, &data, || short(Automatic::new())).stages().count() > 2);
 
@@ -134,6 +150,20 @@ fn a_version_1_checkpoint_resumes() {
     let history = trainer.resume(fixture("checkpoint"), &mut net, &mixed()).unwrap();
     assert_eq!(history.epochs.len(), 200);
     assert!(score(&net) > before + 0.3, "{before} became {}", score(&net));
+}
+
+#[test]
+fn a_default_fit_by_the_first_release_resumes_with_new_chains() {
+    let (path, data) = (fixture("default_fit"), stripes());
+    let mut net = BeliefNet::load(&path).unwrap();
+    let before = net.exact_log_likelihood(&data).unwrap().mean;
+    let history = Trainer::new(Automatic::new()).resume(&path, &mut net, &data).unwrap();
+    assert_eq!(history.epochs.len(), 1000);
+    assert!(net.exact_log_likelihood(&data).unwrap().mean > before + 0.1);
+    assert_refused(
+        Trainer::new(Automatic::new()).epochs(9).resume(&path, &mut net, &data),
+        &["length"],
+    );
 }
 
 #[test]

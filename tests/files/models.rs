@@ -193,3 +193,41 @@ fn a_save_replaces_the_file_and_never_writes_into_it() {
     assert_refused(net.save(folder.path().join("absent/model")), &["absent"]);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
 }
+
+#[test]
+fn a_file_keeps_the_modes_of_the_training_data_and_none_of_its_rows() {
+    let ((_folder, path), random) = (scratch(), &mut rng(1));
+    let centres = [(); 3].map(|()| [(); 64].map(|()| random.random::<bool>()));
+    let rows: Vec<_> =
+        (0..90).map(|row| centres[row % 3].map(|bit| bit != random.random_bool(0.1))).collect();
+    let data = Dataset::from_row_iter(rows).unwrap();
+    let mut net = BeliefNet::builder(&data).rbm(40).build(random).unwrap();
+    Trainer::new(Cd::new(1))
+        .epochs(200)
+        .checkpoint(&path, 1000)
+        .fit(&mut net, &data, random)
+        .unwrap();
+
+    // The shapes of the tensors that are as wide as a row, and of the modes.
+    let shapes = |path: &Path| {
+        let bytes = fs::read(path).unwrap();
+        let file = safetensors::SafeTensors::deserialize(&bytes).unwrap();
+        let wide = file.iter().filter(|(_, tensor)| tensor.shape().last() == Some(&64));
+        let mut wide: Vec<_> = wide.map(|(name, _)| name.to_owned()).collect();
+        wide.retain(|name| !name.starts_with("checkpoint.top."));
+        wide.sort();
+        (wide, file.tensor("modes").unwrap().shape()[1])
+    };
+    let expected = (vec!["top.visible_bias".to_owned(), "top.weight".to_owned()], 40);
+    assert_eq!(shapes(&path), expected);
+    net.save(&path).unwrap();
+    assert_eq!(shapes(&path), expected);
+
+    let loaded = BeliefNet::load(&path).unwrap();
+    let draw = |net: &BeliefNet| net.sample(50, &mut rng(2)).unwrap();
+    assert_eq!(draw(&loaded), draw(&net));
+    assert_ne!(
+        draw(&BeliefNet::new(net.top().clone()).with_schema(net.schema().clone()).unwrap()),
+        draw(&net)
+    );
+}

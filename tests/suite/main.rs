@@ -5,6 +5,7 @@ mod reference;
 mod support;
 
 mod calibration;
+mod clusters;
 mod extension;
 mod filling;
 mod gradients;

@@ -116,6 +116,33 @@ fn many_long_chains_give_the_exact_gradient() {
 }
 
 #[test]
+fn trajectory_tempering_gives_the_exact_gradient_once_the_modes_have_changed_weight() {
+    let (mut phase, noise) =
+        (TrajectoryTempering::new(1).with_chains(1000), &mut Noise::new(&mut seeded(3)));
+    let (visible, hidden) = (&Batch::zeros(1, 6), &Batch::zeros(1, 2));
+    let mut on = |phase: &mut dyn NegativePhase, net: &BeliefNet| {
+        let mut gradients = Gradient::for_each_of(net.top().parameters());
+        phase
+            .subtract(
+                net.top(),
+                &Positive { visible, hidden, weights: &[1.0] },
+                noise,
+                &mut gradients,
+            )
+            .unwrap();
+        f64::from(-gradients[1].matrix().mean())
+    };
+    let mut net = two_modes(6.0);
+    let frozen = on(&mut phase, &net);
+    assert_close("frozen", &[frozen], &[on(&mut Exact, &net)], 0.05);
+    set(net.top_mut().parameter_mut("hidden_bias"), &[-17.7; 2]);
+    let live = (0..20).map(|_| on(&mut phase, &net)).skip(10).sum::<f64>() / 10.0;
+    // The chains drain a tenth of their change from the reservoir, which leaves them about 0.04 short.
+    assert_close("live", &[live], &[on(&mut Exact, &net)], 0.08);
+    assert!(live > frozen + 0.3);
+}
+
+#[test]
 fn the_exact_phase_draws_from_the_distribution_that_it_sums_over() {
     // Its 8,192 states are summed in two runs.
     let rng = &mut seeded(20);

@@ -75,6 +75,7 @@ fn named(settings: &Settings) -> [(&'static str, String); 12] {
         binarize,
         // These follow from the strategy and the other settings.
         significance: _,
+        spares_recognizers: _,
         keeps_start: _,
     } = settings;
     [

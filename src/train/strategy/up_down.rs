@@ -22,8 +22,9 @@ use crate::units::Family;
 /// 3. **Down:** from the end of the top's chains the generative layers come down, and the
 ///    recognisers learn. With [`Cd`](super::Cd) they do so near the data, and keep to one mode.
 ///
-/// The up pass climbs a bound, which also rewards a model for having a posterior that its recognisers
-/// can match. That can cost it likelihood, and [`particles`](Self::particles) make the bound tighter.
+/// The up pass climbs a bound, which falls short of the likelihood as far as the recognisers are from
+/// the posterior. Weight decay blurs them, so on few rows keep it low, or use more
+/// [`particles`](Self::particles).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct UpDown<N> {

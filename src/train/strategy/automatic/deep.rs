@@ -102,6 +102,11 @@ impl Choose for BeliefNet<Rbm> {
 
     fn adjust(&self, stage: usize, rows: f64, settings: &mut Settings) {
         settings.keeps_start = !self.is_greedy(stage);
+        if !self.is_greedy(stage) && !self.is_labelled() {
+            // A tied weight did two jobs for one penalty. Untied, a generative weight does one, and a
+            // recogniser is no part of the model: blurring it only misleads the up pass.
+            (settings.l2, settings.spares_recognizers) = (settings.l2 / 2.0, true);
+        }
         if !self.is_labelled() && !self.sides(stage)[0].has(Family::Gaussian) {
             // Shrinkage does most of decay's work, and lets the rate be higher.
             settings.significance = Some(Significance::new(self.sides(stage)[1].width(), rows));
