@@ -11,9 +11,10 @@ use crate::error::{Error, Result};
 
 /// Settings for estimating log Z by annealed importance sampling (Neal 2001).
 ///
-/// Runs anneal from independent units at the model's smoothed base rates to the model itself. Too
-/// short a schedule underestimates log Z, which flatters the model. So the runs are also annealed
-/// back, which errs the other way, and the schedule is lengthened until the two agree.
+/// Some runs anneal to the model from independent units at its smoothed base rates, and the others
+/// from a mixture at its known modes. Too short a schedule underestimates log Z, which flatters the
+/// model. So the runs are also annealed back, which errs the other way, and the schedule is lengthened
+/// until the two agree.
 ///
 /// ```
 /// use beliefnet::prelude::*;
@@ -39,7 +40,8 @@ pub struct Ais {
 pub struct LogZ {
     /// The exact value, or the forward estimate.
     pub value: f64,
-    /// The standard error of `value`, widened by half of any gap to the reverse estimate.
+    /// The standard error of `value`, widened by half of any gap to the reverse estimate, and by any
+    /// heavy modes that the runs could not reach.
     pub error: f64,
     /// How it was estimated. `None` if it is exact.
     pub annealing: Option<Annealing>,
@@ -103,7 +105,7 @@ impl Ais {
         Self::default()
     }
 
-    /// Sets the number of independent runs.
+    /// Sets the number of independent runs. There are at least three for each known mode.
     pub fn runs(self, runs: usize) -> Self {
         Self { runs, ..self }
     }
@@ -123,7 +125,7 @@ impl Ais {
         Self { tolerance: nats, ..self }
     }
 
-    /// Skips the reverse run, and so also the lengthening.
+    /// Anneals only from base rates and only forwards, with no search for modes and no lengthening.
     pub fn forward_only(self) -> Self {
         Self { reverse: false, ..self }
     }

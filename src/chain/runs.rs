@@ -8,6 +8,8 @@ use super::{Bridge, Clamp, MeanWeight, Modes, Path, Settled, choose_evenly, norm
 use crate::cluster::Cluster;
 use crate::compute::{Batch, Noise};
 
+/// The most cells in the runs that are annealed together.
+const CELLS: usize = 1 << 19;
 const SCOUTING_STEPS: usize = 100;
 /// What a mode is taken to hold if no run has found anything in it.
 const LEAST_SHARE: f64 = 1e-12;
@@ -92,15 +94,36 @@ impl<'a> Routes<'a> {
     ) -> Runs {
         let counts = [counts[0], counts[1].max(3 * self.modes.mixture.len())];
         let [plain, guided] = counts.map(|count| cluster.part(count.max(cluster.size())).len());
-        let (first, first_weights) = self.path.run(plain, steps, self.clamp, noise);
-        let (second, second_weights) = self.bridge().run(guided, steps, self.clamp, noise);
-        let first_weights = cluster.concatenate(&first_weights);
-        let states = Batch::stack([first, second].map(|own| cluster.stack(own)).into());
-        let hidden = self.path.top.recognize(&states).mean();
+        let top = self.path.top;
+        let bridge = self.bridge();
+        let routes = [(0, plain), (1, guided)].map(|(route, count)| {
+            // Each run has its own row of base fields, which would not fit in cache for many.
+            let pieces = count.div_ceil((CELLS / (top.inputs() + top.parents())).max(64));
+            let piece = |piece: usize| {
+                let runs = count * (piece + 1) / pieces - count * piece / pieces;
+                match route {
+                    0 => self.path.run(runs, steps, self.clamp, noise),
+                    _ => bridge.run(runs, steps, self.clamp, noise),
+                }
+            };
+            let (states, weights): (Vec<_>, Vec<_>) = (0..pieces).map(piece).unzip();
+            let states = Batch::stack(states);
+            // Ranks that round differently must still agree on which side each run is on.
+            let inside: Vec<f32> =
+                self.modes.contain(top, &states).into_iter().map(f32::from).collect();
+            (
+                cluster.stack(states),
+                cluster.concatenate(&weights.concat()),
+                cluster.concatenate(&inside),
+            )
+        });
+        let [first, second] = routes;
+        let states = Batch::stack(vec![first.0, second.0]);
+        let hidden = top.recognize(&states).mean();
         Runs {
-            plain: first_weights.len(),
-            own_log_weights: [first_weights, cluster.concatenate(&second_weights)].concat(),
-            inside: self.modes.contain(self.path.top, &states),
+            plain: first.1.len(),
+            own_log_weights: [first.1, second.1].concat(),
+            inside: first.2.into_iter().chain(second.2).map(|inside| inside > 0.0).collect(),
             groups: self.modes.mixture.nearest(&states, &hidden),
             states,
         }

@@ -13,7 +13,8 @@ use crate::net::BeliefNet;
 impl<T: Top + ?Sized> BeliefNet<T> {
     /// The top's log Z: exact where that is cheap, and otherwise by [`Ais`] with its defaults.
     ///
-    /// The net remembers it until the top is changed, so scoring more data costs no more runs.
+    /// The net remembers it until the top is changed, so scoring more data costs no more runs, unless
+    /// those lie in a heavy mode that it did not count.
     pub fn log_z(&self, rng: &mut (impl Rng + ?Sized)) -> Result<LogZ> {
         self.remembered_log_z(self.normalised_top()?, None, &mut Noise::new(rng))
     }

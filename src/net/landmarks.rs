@@ -11,6 +11,8 @@ use crate::layer::{Side, Top, UndirectedLayer};
 
 /// The most modes that a file keeps.
 pub(crate) const MOST_STORED_MODES: usize = 160;
+/// The training rows that a mode needs to be kept, unless it is heavy.
+const LEAST_CHAINS: usize = 3;
 /// Chains that start at base rates, and guesses at other modes, in a search.
 const PLAIN_STARTS: usize = 32;
 const GUESSES: usize = 192;
@@ -78,26 +80,35 @@ pub(super) fn fixed_noise() -> Noise {
     Noise::from_key(0)
 }
 
+/// The hidden means of the modes that `chains` are in.
+///
+/// A chain that is alone in its mode may still resemble the row that it began at. So that mode is left
+/// out, unless it is so heavy that the model's samples show it anyway.
+fn shared_modes(top: &dyn UndirectedLayer, chains: &Settled) -> Batch {
+    let (mixture, groups) = chains.mixture(top, [MOST_STORED_MODES / 2, MOST_STORED_MODES]);
+    let heavy = chains.bounds.iter().copied().fold(f64::MIN, f64::max) + NOTABLE.ln();
+    let mut support = vec![0; mixture.len()];
+    for (group, &bound) in groups.into_iter().zip(&chains.bounds) {
+        support[group] += if bound >= heavy { LEAST_CHAINS } else { 1 };
+    }
+    let kept: Vec<usize> =
+        (0..support.len()).filter(|&group| support[group] >= LEAST_CHAINS).collect();
+    mixture.means(Side::Hidden).gather(kept.len(), |row| kept[row])
+}
+
 impl<T: Top + ?Sized> BeliefNet<T> {
     pub(crate) fn set_landmarks(&mut self, landmarks: Landmarks) {
         (self.landmarks, self.known) = (landmarks, Known::default());
     }
 
-    /// The hidden means of the modes that the training data lie in. They come from chains that have
-    /// settled under the model, so they say no more about any row than the model's samples can.
+    /// The hidden means of the modes that the training data lie in.
     pub(crate) fn stored_modes(&self) -> Option<&Batch> {
         let top = self.undirected()?;
         // `top_mut` can swap in a top of another shape.
         let find = || match &self.landmarks {
             Landmarks::Rows(rows) if rows.width() == top.inputs() => {
-                let chains = Settled::new(top, rows, None, &mut fixed_noise());
-                Some(
-                    chains
-                        .mixture(top, [MOST_STORED_MODES / 2, MOST_STORED_MODES])
-                        .0
-                        .means(Side::Hidden)
-                        .clone(),
-                )
+                Some(shared_modes(top, &Settled::new(top, rows, None, &mut fixed_noise())))
+                    .filter(|means| means.rows() > 0)
             }
             Landmarks::Modes(means) if means.width() == top.parents() => Some(means.clone()),
             _ => None,

@@ -70,7 +70,8 @@ impl Rows {
         let chosen = self.spread(self.quota(most));
         // Each unit's sum, and last the sum of the weights.
         let mut sums = Vec::new();
-        for chunk in row_chunks(chosen.len(), width, CACHED_CELLS).chain([0..0]) {
+        // A rank with no rows learns the number of sums from an empty chunk.
+        for chunk in row_chunks(chosen.len(), width, CACHED_CELLS).chain(std::iter::once(0..0)) {
             let weights: Vec<f32> =
                 chosen[chunk.clone()].iter().map(|&row| self.weight(row)).collect();
             let mut terms =

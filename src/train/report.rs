@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use super::history::best_epoch;
 use super::standing::Standing;
 use super::{Epoch, History, Model, Parts};
+use crate::cluster::Cluster;
 use crate::compute::{Batch, Noise};
 use crate::data::Dataset;
 use crate::error::Result;
@@ -113,7 +114,9 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     /// Checks the likelihood and the hidden units on up to 2,000 rows of `data`, and `history` for
     /// overfitting.
     pub fn report(&self, history: &History, data: &Dataset) -> Result<Report> {
-        let data = data.select(self.rows(data)?.spread(WATCHED_ROWS))?;
+        let mut data = data.select(self.rows(data)?.spread(WATCHED_ROWS))?;
+        // One rank may ask for a report on its own.
+        data.cluster = Cluster::default();
         let standing = Standing::of(self, &self.rows(&data)?, &mut Noise::from_key(0))?;
         let directed = self.links.iter().map(|link| link.recognizer.causes());
         let hidden = directed.chain(self.undirected().map(|top| top.causes()));

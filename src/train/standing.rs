@@ -28,7 +28,10 @@ impl Standing {
     pub fn of<T: Top + ?Sized>(net: &BeliefNet<T>, rows: &Rows, noise: &mut Noise) -> Result<Self> {
         let most = if rows.has_missing() { GAPPY_ROWS } else { ROWS };
         let noise = &mut rows.cluster().own(noise.clone());
-        let rows = &net.bind(&rows.drawn_as_bits(rows.spread(rows.quota(most)), noise)?)?;
+        let mut chosen = rows.spread(rows.quota(most));
+        // A rank whose rows all weigh nothing must still take part.
+        chosen.resize(chosen.len().max(1), 0);
+        let rows = &net.bind(&rows.drawn_as_bits(chosen, noise)?)?;
 
         let (units, labels) = (net.schema.units(), net.schema.target_width());
         let scored =

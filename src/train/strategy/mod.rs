@@ -43,7 +43,7 @@ use crate::net::Snapshot;
 /// The model cannot change during an estimate, so every prediction is made before any weight moves.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot train a `{M}`",
-    note = "`Cd`, `Pcd`, `Tempering`, `Exact`, `Greedy` and `UpDown` need a net that ends with `.rbm(..)`",
+    note = "`Cd`, `Pcd`, `Tempering`, `TrajectoryTempering`, `Exact`, `Greedy` and `UpDown` need a net that ends with `.rbm(..)`",
     note = "`ReweightedWakeSleep` needs a net without one, and `Backprop` needs an `Mlp`",
     note = "`Automatic` trains any of them"
 )]

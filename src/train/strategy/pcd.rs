@@ -10,7 +10,9 @@ use crate::layer::{Gradient, UndirectedLayer};
 
 /// PCD-k (Tieleman 2008): Δw ∝ ⟨v h⟩_data − ⟨v h⟩_chains, where the chains are never restarted.
 ///
-/// The chains follow the model as it changes. They are not fair samples of the final model.
+/// The chains follow the model as it changes. They are not fair samples of the final model, and
+/// cannot cross between well-separated modes: on such data use `fit` or
+/// [`TrajectoryTempering`](super::TrajectoryTempering).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Pcd {

@@ -6,16 +6,17 @@
 //! sample (Geyer and Thompson 1992).
 
 use super::tilt::Basis;
-use crate::chain::{Enumeration, MeanWeight, Path, Routes, Settled, log_sum_exp};
+use crate::chain::{Enumeration, MeanWeight, Path, Routes, Settled};
 use crate::cluster::Cluster;
 use crate::compute::{Batch, Noise};
-use crate::layer::{Rbm, Recognizer, UndirectedLayer};
+use crate::layer::{DirectedLayer, Rbm, Recognizer, UndirectedLayer};
 
 /// The effective samples that the last round aims for, and the fewest that are worth having.
 const WANTED: f64 = 2000.0;
 const USEFUL: f64 = 200.0;
 /// The annealing steps of all its runs that it may take, for each update of the stage.
 const EFFORT: f64 = 220.0;
+const MOST_CELLS: f64 = 1e8;
 const STEPS: usize = 120;
 /// Rough rounds, of so many runs, go on while they gain this many nats a row, up to so many.
 const ROUGH_RUNS: usize = 192;
@@ -33,6 +34,7 @@ pub(super) struct Target<'a> {
     pub means: &'a mut dyn FnMut(&Rbm) -> Vec<f32>,
     /// The number of units, from the first, whose biases may change.
     pub free: usize,
+    pub cluster: &'a Cluster,
 }
 
 /// Balances `rbm` after a stage of so many `updates`.
@@ -55,6 +57,7 @@ pub(super) fn balance(rbm: &mut Rbm, mut target: Target, updates: u64, noise: &m
         Some(_) => 4.0 * wanted,
         None => (wanted / evenness).min(EFFORT * updates as f64 / steps),
     };
+    let runs = runs.min(MOST_CELLS / (rbm.inputs() + rbm.parents()) as f64);
     if runs * evenness >= USEFUL {
         let size = (runs as usize, steps as usize);
         Round::new(rbm, &mut target, Some(&round), size, noise).try_on(rbm, &mut target, noise);
@@ -104,13 +107,13 @@ impl Round {
         let joint = states.join(&rbm.recognize(&states).sample(noise));
         let (shift, gain) = basis.best_shift(&joint, &log_weights, &means);
         let energy = rbm.free_energy(target.rows).iter().sum::<f64>() / target.rows.rows() as f64;
-        Self {
-            log_likelihood: -energy - log_sum_exp(&log_weights),
-            evenness: MeanWeight::of(&log_weights).effective_samples / runs as f64,
-            shift,
-            gain,
-            states: states.gather(64, |row| row * states.rows() / 64),
-        }
+        let total = MeanWeight::of_sum([&log_weights, &[]]);
+        // Every rank takes part in each round, so all must decide by the same figures.
+        let mut figures = [-energy - total.log, total.effective_samples / runs as f64, gain];
+        target.cluster.broadcast(bytemuck::cast_slice_mut(&mut figures));
+        let [log_likelihood, evenness, gain] = figures;
+        let states = states.gather(64, |row| row * states.rows() / 64);
+        Self { log_likelihood, evenness, shift, gain, states }
     }
 
     /// Makes the shift, and returns a rough round on the result. A shift can raise a mode that was too

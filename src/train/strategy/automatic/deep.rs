@@ -64,7 +64,7 @@ impl BeliefNet<Rbm> {
         };
         balance(
             &mut rbm,
-            Target { rows: &rows.cluster().stack(seeds), means, free },
+            Target { rows: &rows.cluster().stack(seeds), means, free, cluster: rows.cluster() },
             *updates,
             noise,
         );
