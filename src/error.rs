@@ -87,11 +87,11 @@ pub enum Error {
     /// The default fit ended worse than a model of independent columns. The net is left as it ended.
     #[error(
         "training ended at {score:.3} nats a row, which is worse than the {independent:.3} of \
-         independent columns: the run was too short or its rate too high, so train for longer, \
-         lower the rate, or use fewer hidden units"
+         independent columns: the run may have been too short for the net, or its steps too large. \
+         Train for longer, lower the rate, or use fewer hidden units"
     )]
     Collapsed {
-        /// The mean log-probability of some training rows, or of their labels in a labelled net.
+        /// The mean log-probability of some training rows.
         score: f64,
         /// The same for independent columns.
         independent: f64,

@@ -114,6 +114,19 @@ fn class_log_weights(top: &dyn UndirectedLayer, features: &Batch) -> Vec<f64> {
     log_weights
 }
 
+/// log p(class | `features`), where the label is the rest of `top`'s visible units.
+pub(crate) fn class_log_probs(top: &dyn UndirectedLayer, features: &Batch) -> Batch {
+    let log_weights = class_log_weights(top, features);
+    let classes = top.inputs() - features.width();
+    Batch::from_fn(features.rows(), classes, |row, out| {
+        let log_weights = &log_weights[row * classes..][..classes];
+        let total = log_sum_exp(log_weights);
+        out.iter_mut()
+            .zip(log_weights)
+            .for_each(|(out, log_weight)| *out = (log_weight - total) as f32);
+    })
+}
+
 impl<T: Top + ?Sized> BeliefNet<T> {
     /// Predicts each row's class: one pass up with probabilities, then the exact free energy of
     /// each label. The data's own labels, if it has any, are only compared with the result.
@@ -146,15 +159,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
 
     /// log p(class | the top's other visible units).
     pub(crate) fn top_class_log_probs(&self, features: &Batch) -> Batch {
-        let log_weights = class_log_weights(self.labelled_top(), features);
-        let classes = self.schema.target_width();
-        Batch::from_fn(features.rows(), classes, |row, out| {
-            let log_weights = &log_weights[row * classes..][..classes];
-            let total = log_sum_exp(log_weights);
-            out.iter_mut()
-                .zip(log_weights)
-                .for_each(|(out, log_weight)| *out = (log_weight - total) as f32);
-        })
+        class_log_probs(self.labelled_top(), features)
     }
 
     /// log p(class | the other columns).

@@ -27,6 +27,7 @@ pub use builder::Builder;
 pub(crate) use encode::Pass;
 pub use fill::Filled;
 pub use labels::Classification;
+pub(crate) use labels::class_log_probs;
 pub(crate) use landmarks::{Known, Landmarks, MOST_STORED_MODES};
 pub(crate) use listing::Listing;
 pub use listing::Posterior;

@@ -66,10 +66,10 @@ impl Samples {
 
 impl std::fmt::Display for Samples {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} rows", self.rows.len())?;
+        write!(f, "rows: {}", self.rows.len())?;
         match self.effective_rows {
-            Some(count) if self.reliable => write!(f, ", worth {count:.0} independent ones"),
-            Some(count) => write!(f, ", worth {count:.0} independent ones: NOT CONVERGED"),
+            Some(count) if self.reliable => write!(f, ", effective rows: {count:.0}"),
+            Some(count) => write!(f, ", effective rows: {count:.0}, NOT CONVERGED"),
             None => write!(f, ", unchecked"),
         }
     }

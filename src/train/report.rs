@@ -63,7 +63,7 @@ pub struct Report {
 pub enum Finding {
     /// The net is worse than independent columns on its own training rows.
     Collapsed {
-        /// The mean log-probability of some rows, or of their labels in a labelled net.
+        /// The mean log-probability of some rows.
         score: f64,
         /// The same for independent columns.
         independent: f64,

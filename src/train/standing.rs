@@ -1,10 +1,10 @@
 //! How a trained net compares with the simplest model of its data.
 
-use super::Model;
 use crate::compute::Noise;
-use crate::data::Rows;
+use crate::data::{Encoded, Rows};
 use crate::error::Result;
-use crate::layer::{Independent, Layer, Top};
+use crate::eval::LogLikelihood;
+use crate::layer::{Factorial, Top};
 use crate::net::{BeliefNet, CACHED_CELLS, row_chunks};
 
 /// The rows that are scored. Those with gaps take far longer.
@@ -14,7 +14,7 @@ const GAPPY_ROWS: usize = 128;
 /// columns that really are independent can gain nothing, and its last steps leave a little noise.
 const LEVEL: f64 = 0.002;
 
-/// Mean log-probabilities of some training rows, or of their labels if the net has a label.
+/// Mean log-probabilities of some training rows.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Standing {
     pub net: f64,
@@ -33,33 +33,14 @@ impl Standing {
         chosen.resize(chosen.len().max(1), 0);
         let rows = &net.bind(&rows.drawn_as_bits(chosen, noise)?)?;
 
-        let (units, labels) = (net.schema.units(), net.schema.target_width());
-        let scored =
-            if labels > 0 { units.width() - labels..units.width() } else { 0..units.width() };
-        let mut columns = Independent::new(units.slice(scored.clone()))?;
-        *columns.parameters_mut()[0].values =
-            columns.units().field_for(&net.schema.rates()[scored.clone()]);
-        let (mut own, mut simple) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
+        let units = net.schema.units();
+        let columns = Factorial::new(units, units.field_for(net.schema.rates()));
+        let mut simple: Vec<f64> = (0..rows.len()).map(|row| rows.log_offset(row)).collect();
         for chunk in row_chunks(rows.len(), net.widest(), CACHED_CELLS) {
-            let visible = rows.range(chunk.clone());
-            let (features, label) = visible.split(labels);
-            let wanted = label.as_ref().unwrap_or(&features);
-            columns.distribution(1).add_log_prob(
-                &wanted.states,
-                wanted.missing(),
-                1.0,
-                &mut simple[chunk.clone()],
-            );
-            if labels > 0 {
-                net.measure(&visible, noise, &mut own[chunk]);
-            }
+            let Encoded { states, missing } = rows.range(chunk.clone());
+            columns.add_log_prob(&states, missing.as_ref(), 1.0, &mut simple[chunk]);
         }
-        let mut error = 0.0;
-        if labels == 0 {
-            let score = net.quick_log_likelihood(rows, noise)?;
-            (own, error) = (score.rows, score.error);
-            (0..rows.len()).for_each(|row| simple[row] += rows.log_offset(row));
-        }
+        let LogLikelihood { rows: own, error, .. } = net.quick_log_likelihood(rows, noise)?;
 
         let sums =
             rows.sum_over_rows(|row, weight| [weight, weight * own[row], weight * simple[row]]);
@@ -68,9 +49,9 @@ impl Standing {
             [(weight * (own[row] - simple[row] - net + independent)).powi(2)]
         });
         let doubt =
-            3.0 * error.hypot(squares.sqrt() / sums[0]) + LEVEL * (10 + scored.len()) as f64;
+            3.0 * error.hypot(squares.sqrt() / sums[0]) + LEVEL * (10 + units.width()) as f64;
         // A collapse can make the rows' scores vary by as much as they fall.
-        Ok(Self { net, independent, doubt: doubt.min(scored.len() as f64) })
+        Ok(Self { net, independent, doubt: doubt.min(units.width() as f64) })
     }
 
     /// Whether the net is clearly worse than independent columns.

@@ -52,16 +52,19 @@ fn stuck_units_are_named() {
         Finding::Saturated { layer: 1, units: vec![1] },
         Finding::Idle { layer: 1, units: vec![2] },
     ];
-    assert_eq!(report.findings, expected);
+    // Its one bit is on 98% of the time, where the rows have it on in half.
+    assert!(matches!(report.findings[0], Finding::Collapsed { .. }));
+    assert_eq!(report.findings[1..], expected);
     for words in ["2 dead units", "1 saturated unit,", "not checked"] {
         assert!(report.to_string().contains(words), "{report}");
     }
-    assert_eq!(net.to_autoencoder().unwrap().report(&History::default(), &data).unwrap(), report);
+    let mlp = net.to_autoencoder().unwrap();
+    assert_eq!(mlp.report(&History::default(), &data).unwrap().findings, expected);
 }
 
 #[test]
 fn each_shape_of_curve_gets_its_own_words() {
-    let net = house::net([0.5; 2]).unwrap();
+    let net = BeliefNet::builder(&all_rows(1)).build(&mut rng(1)).unwrap();
     for (measures, words) in [
         ([(-20.0, -21.0), (-10.0, -10.5), (-9.8, -10.6)], "Nothing is wrong"),
         ([(-20.0, -21.0), (-10.0, -11.0), (-8.0, -13.0)], "fell from -11.000 in epoch 2"),

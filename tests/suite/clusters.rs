@@ -95,6 +95,33 @@ fn real_and_categorical_clusters_get_their_shares() {
 }
 
 #[test]
+fn gaussian_hidden_units_learn_clusters_too() {
+    let rng = &mut seeded(8);
+    let copies = Copies::new(3, 100, rng);
+    let data = copies.rows(210, rng);
+    let mut net = BeliefNet::builder(&data).rbm_with(Units::gaussian(8)).build(rng).unwrap();
+    net.fit(&data, rng).unwrap();
+    let score = net.log_likelihood(&copies.rows(200, rng), rng).unwrap();
+    assert!(score.mean > 1.3 * copies.best() && score.is_reliable(), "{score}");
+}
+
+#[test]
+fn a_labelled_net_both_classifies_and_draws_its_clusters() {
+    let rng = &mut seeded(9);
+    let copies = Copies::new(4, 100, rng);
+    let data = copies.rows(200, rng).with_labels("class", (0..200).map(|row| row % 2)).unwrap();
+    let builder = BeliefNet::builder(&data).label("class");
+    for builder in [builder.clone(), builder.sigmoid(24)] {
+        let mut net = builder.rbm(16).build(rng).unwrap();
+        net.fit(&data, rng).unwrap();
+        assert_eq!(net.classify(&data).unwrap().accuracy(), Some(1.0));
+        let odd = Sampler::new().class(1).sample(&net, 1000, rng).unwrap();
+        let shares: Vec<f64> = copies.0.iter().map(|row| share_near(row, &odd)).collect();
+        assert_close("shares", &shares, &[0.0, 0.5, 0.0, 0.5], 0.1);
+    }
+}
+
+#[test]
 fn a_deep_net_draws_and_fills_from_both_clusters() {
     let rng = &mut seeded(2);
     let copies = Copies::new(2, 150, rng);

@@ -54,12 +54,7 @@ where
         Trainer::new(Automatic::new()).epochs(2).validation(data).fit(&mut net, data, rng);
     let wake_sleep =
         Trainer::new(WakeSleep::new()).epochs(2).binarize(true).fit(&mut net, data, rng);
-    // Two epochs may not be enough to catch up with independent columns.
-    let automatic = match automatic {
-        Err(beliefnet::Error::Collapsed { score, .. }) if score.is_finite() => Default::default(),
-        other => other.unwrap(),
-    };
-    let epochs = [automatic.epochs, wake_sleep.unwrap().epochs].concat();
+    let epochs = [automatic.unwrap().epochs, wake_sleep.unwrap().epochs].concat();
     assert!(
         epochs.iter().all(|epoch| (epoch.train + epoch.validation.unwrap_or(0.0)).is_finite()),
         "{epochs:?}"

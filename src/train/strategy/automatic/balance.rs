@@ -32,8 +32,6 @@ pub(super) struct Target<'a> {
     pub rows: &'a Batch,
     /// The means of its visible and then its hidden units, under the given parameters.
     pub means: &'a mut dyn FnMut(&Rbm) -> Vec<f32>,
-    /// The number of units, from the first, whose biases may change.
-    pub free: usize,
     pub cluster: &'a Cluster,
 }
 
@@ -103,7 +101,7 @@ impl Round {
             let ends = routes.run([runs / 16, runs - runs / 16], steps, &Cluster::default(), noise);
             (routes.modes.mixture, ends.states.clone(), ends.log_weights())
         };
-        let basis = Basis::new(rbm, &mixture, target.rows, &means, target.free, noise);
+        let basis = Basis::new(rbm, &mixture, target.rows, &means, noise);
         let joint = states.join(&rbm.recognize(&states).sample(noise));
         let (shift, gain) = basis.best_shift(&joint, &log_weights, &means);
         let energy = rbm.free_energy(target.rows).iter().sum::<f64>() / target.rows.rows() as f64;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::balance::{Target, balance};
+use super::hybrid::{EMPHASIS, Hybrid};
 use super::{Choose, require_progress};
-use crate::compute::Noise;
+use crate::compute::{Batch, Noise};
 use crate::data::Encoded;
 use crate::error::Result;
 use crate::layer::{DirectedLayer, Rbm, Recognizer};
@@ -42,6 +43,12 @@ impl BeliefNet<Rbm> {
         stage <= self.links.len()
     }
 
+    /// Whether `stage` only prepares a labelled net for up-down. Its RBM's own distribution then
+    /// matters less than its features, which contrastive divergence learns better.
+    fn learns_features(&self, stage: usize) -> bool {
+        self.is_labelled() && !self.links.is_empty() && self.is_greedy(stage)
+    }
+
     /// Gives the modes of the RBM that `stage` has trained the shares that they have in the data.
     fn balance(&mut self, Ending { stage, rows, updates, noise, .. }: &mut Ending) {
         let mut rbm = self.tied(*stage).unwrap_or(&self.top).clone();
@@ -57,14 +64,9 @@ impl BeliefNet<Rbm> {
             })
         };
         let seeds = states(&rows.some(SEEDING_ROWS, self.widest()), &mut own.clone());
-        // The features' own biases are the only ones that leave every class probability as it is.
-        let free = match self.schema.target_width() {
-            0 => rbm.inputs() + rbm.parents(),
-            labels => rbm.inputs() - labels,
-        };
         balance(
             &mut rbm,
-            Target { rows: &rows.cluster().stack(seeds), means, free, cluster: rows.cluster() },
+            Target { rows: &rows.cluster().stack(seeds), means, cluster: rows.cluster() },
             *updates,
             noise,
         );
@@ -75,10 +77,18 @@ impl BeliefNet<Rbm> {
         rows.cluster().agree_on(self);
     }
 
-    /// The net's standing, with the modes that its data now lie in.
-    fn standing(&mut self, ending: &Ending) -> Result<Standing> {
-        self.conclude(ending.rows);
-        Standing::of(self, ending.rows, &mut ending.noise.clone())
+    /// The net's standing with the modes that its data now lie in, and what its training aims at.
+    fn standing(&mut self, Ending { rows, noise, .. }: &Ending) -> Result<(Standing, f64)> {
+        self.conclude(rows);
+        let standing = Standing::of(self, rows, &mut Noise::clone(noise))?;
+        let labels = self.is_labelled().then(|| {
+            rows.mean_of(AVERAGED_ROWS, self.widest(), |visible| {
+                let mut log_probs = vec![0.0; visible.states.rows()];
+                self.measure(visible, &mut Noise::clone(noise), &mut log_probs);
+                Batch::from_doubles(&log_probs).transposed()
+            })[0]
+        });
+        Ok((standing, standing.net + f64::from(EMPHASIS * labels.unwrap_or(0.0))))
     }
 }
 
@@ -90,13 +100,23 @@ impl Choose for BeliefNet<Rbm> {
     fn choose(&self, stage: usize) -> Box<dyn Strategy<Self> + Send> {
         let negative: Box<dyn NegativePhase> = match is_listed(self.sides(stage)) {
             true => Box::new(Exact),
-            false => Box::<Stratified>::default(),
+            // A labelled net has many updates on small batches, so each can have fewer sweeps.
+            false => Box::new(Stratified::new(if self.is_labelled() { 3 } else { 10 })),
         };
-        match (self.is_greedy(stage), self.is_labelled()) {
-            (true, false) => Box::new(Greedy::new(negative)),
-            (false, false) => Box::new(UpDown::new(negative).particles(PARTICLES)),
-            (true, true) => Box::new(Greedy::new(Cd::new(1).on_probabilities()).on_probabilities()),
-            (false, true) => Box::new(UpDown::new(Cd::new(5))),
+        let negative = match self.schema.target_width() {
+            0 => negative,
+            classes => Box::new(Hybrid { joint: negative, label: Units::softmax(classes) }),
+        };
+        if self.learns_features(stage) {
+            Box::new(Greedy::new(Cd::new(1).on_probabilities()).on_probabilities())
+        } else if self.is_greedy(stage) {
+            Box::new(Greedy::new(negative))
+        } else {
+            Box::new(UpDown::new(negative).particles(if self.is_labelled() {
+                1
+            } else {
+                PARTICLES
+            }))
         }
     }
 
@@ -107,32 +127,34 @@ impl Choose for BeliefNet<Rbm> {
             // recogniser is no part of the model: blurring it only misleads the up pass.
             (settings.l2, settings.spares_recognizers) = (settings.l2 / 2.0, true);
         }
-        if !self.is_labelled() && !self.sides(stage)[0].has(Family::Gaussian) {
+        // Categories need many small weights, and a Gaussian unit's variance could undo their shrinking.
+        let [visible, hidden] = self.sides(stage);
+        if !self.is_labelled() && visible.all(Family::Sigmoid) && !hidden.has(Family::Gaussian) {
             // Shrinkage does most of decay's work, and lets the rate be higher.
-            settings.significance = Some(Significance::new(self.sides(stage)[1].width(), rows));
+            settings.significance = Some(Significance::new(hidden.width(), rows));
             settings.l2 /= 4.0;
             settings.optimizer = Arc::new(Adam::new(2.0 * settings.optimizer.rate()).epsilon(1e-4));
         }
     }
 
     fn finish(&mut self, mut ending: Ending) -> Result<()> {
-        if !self.is_labelled() || ending.stage + 1 == self.stages() {
+        if !self.learns_features(ending.stage) {
             self.balance(&mut ending);
         }
         if !ending.is_complete {
             return Ok(());
         }
-        let mut standing = self.standing(&ending)?;
+        let (mut standing, merit) = self.standing(&ending)?;
         if let Some(greedy) = ending.start {
             let tuned = Snapshot::of(self);
             greedy.restore(self);
-            let before = self.standing(&ending)?;
-            if standing.net > before.net {
+            let (before, greedy_merit) = self.standing(&ending)?;
+            if merit > greedy_merit {
                 tuned.restore(self);
             } else {
                 standing = before;
             }
         }
-        require_progress(standing)
+        require_progress(standing, ending.updates, self.schema.units())
     }
 }

@@ -2,7 +2,10 @@
 
 mod balance;
 mod deep;
+mod hybrid;
 mod tilt;
+
+use std::ops::Range;
 
 use rand::Rng;
 
@@ -14,6 +17,7 @@ use crate::layer::Independent;
 use crate::net::{BeliefNet, Mlp};
 use crate::train::standing::Standing;
 use crate::train::{Gradients, Health, History, Minibatch, Model, Review, Settings, Trainer};
+use crate::units::{Family, Units};
 
 /// Picks a strategy to suit the model, as `fit` does. Give it to a [`Trainer`] to change settings
 /// or add observers.
@@ -27,8 +31,8 @@ use crate::train::{Gradients, Health, History, Minibatch, Model, Review, Setting
 ///
 /// The negative phase is [`Exact`](super::Exact) if a side has at most 1,024 states. Otherwise it is
 /// persistent chains with weights, which annealing checks as the run goes on. Each stage ends by
-/// giving the modes the shares that they have in the data. A labelled net uses [`Cd`](super::Cd),
-/// which learns better features.
+/// giving the modes the shares that they have in the data. A labelled net also trains on its
+/// label's own probability, and a deep one is stacked by [`Cd`](super::Cd), which learns better features.
 ///
 /// A belief net that ends worse than independent columns is [`Error::Collapsed`].
 pub struct Automatic<M> {
@@ -70,8 +74,17 @@ pub trait Choose: Model + Sized {
     }
 }
 
-fn require_progress(standing: Standing) -> Result<()> {
-    match standing.is_collapsed() {
+/// The updates that a net needs to make up for its random start.
+const BRIEF: u64 = 100;
+
+/// Refuses a net over `units` that is worse than independent columns. After a brief last stage it may
+/// still be as far behind as a new net can be.
+fn require_progress(standing: Standing, updates: u64, units: &Units) -> Result<()> {
+    let start = |(family, block): (Family, Range<usize>)| {
+        block.len() as f64 * if family == Family::Gaussian { 1.5 } else { 0.15 }
+    };
+    let allowance = if updates < BRIEF { units.blocks().map(start).sum() } else { 0.0 };
+    match standing.is_collapsed() && standing.net.max(f64::MIN) + allowance < standing.independent {
         true => Err(Error::Collapsed { score: standing.net, independent: standing.independent }),
         false => Ok(()),
     }
@@ -86,8 +99,11 @@ impl Choose for BeliefNet<Independent> {
         }
     }
 
-    fn finish(&mut self, Ending { rows, is_complete, noise, .. }: Ending) -> Result<()> {
-        if is_complete { require_progress(Standing::of(self, rows, noise)?) } else { Ok(()) }
+    fn finish(&mut self, Ending { rows, updates, is_complete, noise, .. }: Ending) -> Result<()> {
+        if !is_complete {
+            return Ok(());
+        }
+        require_progress(Standing::of(self, rows, noise)?, updates, self.schema.units())
     }
 }
 

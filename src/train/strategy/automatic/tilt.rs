@@ -27,7 +27,6 @@ impl Basis {
         mixture: &Mixture,
         rows: &Batch,
         means: &[f32],
-        free: usize,
         noise: &mut Noise,
     ) -> Self {
         let above = rbm.recognize(rows);
@@ -40,8 +39,7 @@ impl Basis {
         differences
             .column_iter_mut()
             .for_each(|mut column| column -= DVector::from_column_slice(means));
-        let direction =
-            |unit, k| if unit < free { differences[(unit, k)] / variances[unit] } else { 0.0 };
+        let direction = |unit, k| differences[(unit, k)] / variances[unit];
         let directions = DMatrix::from_fn(means.len(), mixture.len(), direction);
         Self { distortion: directions.tr_mul(&differences).cast(), directions }
     }

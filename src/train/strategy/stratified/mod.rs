@@ -18,16 +18,21 @@ use crate::compute::{Batch, Noise};
 use crate::error::Result;
 use crate::layer::{Gradient, UndirectedLayer};
 
-const SWEEPS: usize = 10;
-
 /// The default negative phase for an RBM that cannot be enumerated.
-#[derive(Default)]
 pub(super) struct Stratified {
+    sweeps: usize,
     ensemble: Option<Ensemble>,
     /// The ensemble, while a checkpoint is written or read.
     packed: [Option<Batch>; Ensemble::PARTS],
     /// The last batch's visible states, and those of the chains, for an audit to start from.
     last: Option<[Batch; 2]>,
+}
+
+impl Stratified {
+    /// Advances the chains by `sweeps` of Gibbs sampling for each batch.
+    pub fn new(sweeps: usize) -> Self {
+        Self { sweeps, ensemble: None, packed: Default::default(), last: None }
+    }
 }
 
 impl NegativePhase for Stratified {
@@ -45,7 +50,7 @@ impl NegativePhase for Stratified {
         ensemble.follow(top);
         ensemble.regroup(data, noise);
 
-        let visible = run_chains(top, &ensemble.hidden, SWEEPS, noise);
+        let visible = run_chains(top, &ensemble.hidden, self.sweeps, noise);
         let (shares, total) = (ensemble.shares(), data.weights.iter().sum::<f32>());
         // The floor keeps the products clear of slow subnormal numbers.
         let weights: Vec<f32> =
@@ -70,12 +75,12 @@ impl NegativePhase for Stratified {
         if votes == [0.0] {
             return Health::Sound;
         }
-        *self = Self::default();
+        *self = Self::new(self.sweeps);
         Health::Lost
     }
 
     fn reset(&mut self, _: &dyn UndirectedLayer) -> Result<()> {
-        *self = Self::default();
+        *self = Self::new(self.sweeps);
         Ok(())
     }
 
