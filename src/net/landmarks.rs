@@ -30,6 +30,7 @@ pub(crate) enum Landmarks {
     /// finding their modes is put off. They are never saved.
     Rows(Batch),
     /// The hidden means of each mode.
+    #[cfg_attr(not(feature = "files"), expect(dead_code, reason = "they come from a file"))]
     Modes(Batch),
 }
 

@@ -28,7 +28,9 @@ pub(crate) use encode::Pass;
 pub use fill::Filled;
 pub use labels::Classification;
 pub(crate) use labels::class_log_probs;
-pub(crate) use landmarks::{Known, Landmarks, MOST_STORED_MODES};
+#[cfg(feature = "files")]
+pub(crate) use landmarks::MOST_STORED_MODES;
+pub(crate) use landmarks::{Known, Landmarks};
 pub(crate) use listing::Listing;
 pub use listing::Posterior;
 pub use mlp::Mlp;
