@@ -7,7 +7,7 @@ use crate::cluster::Cluster;
 use crate::compute::{Batch, Noise};
 
 /// Weight visits that may be spent on lengthening the schedule.
-const BUDGET: f64 = 5e11;
+const BUDGET: f64 = 1e12;
 const STEPS: [usize; 5] = [250, 750, 2000, 8000, 32_000];
 /// The runs from base rates and from the modes that try out a schedule.
 const TRIAL_RUNS: [usize; 2] = [48, 96];

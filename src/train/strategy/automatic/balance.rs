@@ -6,7 +6,9 @@
 //! sample (Geyer and Thompson 1992).
 
 use super::tilt::Basis;
-use crate::chain::{Enumeration, MeanWeight, Path, Routes, Settled};
+use crate::chain::{
+    Enumeration, MeanWeight, Mixture, Path, Routes, Settled, choose_evenly, shares,
+};
 use crate::cluster::Cluster;
 use crate::compute::{Batch, Noise};
 use crate::layer::{DirectedLayer, Rbm, Recognizer, UndirectedLayer};
@@ -24,6 +26,10 @@ const WORTHWHILE: f64 = 0.5;
 const MOST_ROUNDS: usize = 8;
 /// A fall in the log-likelihood that is more than the error of a rough round.
 const HARM: f64 = 1.5;
+/// A large round is made in parts, each of which learns where the modes are from those before.
+const RUNS_IN_A_PART: usize = 1000;
+const MOST_PARTS: usize = 6;
+const HEAVY_STATES: usize = 32;
 const GUESSES: usize = 128;
 
 /// The data that an RBM is balanced for.
@@ -67,6 +73,29 @@ fn listing(rbm: &Rbm) -> Option<Enumeration<'_>> {
     Enumeration::new(rbm).ok().filter(|listed| listed.is_cheap(25))
 }
 
+/// The modes that `seeds` lead to, and weighted states whose weights sum to about Z.
+fn sample(
+    rbm: &Rbm,
+    seeds: &Batch,
+    means: &[f32],
+    (runs, steps): (usize, usize),
+    noise: &mut Noise,
+) -> (Mixture, Batch, Vec<f64>) {
+    let chains = Settled::search(rbm, seeds, GUESSES, None, noise);
+    if let Some(listed) = listing(rbm) {
+        let log_weights = vec![listed.log_z() - (runs as f64).ln(); runs];
+        return (
+            chains.mixture(rbm, Routes::COMPONENTS).0,
+            listed.sample(runs, noise),
+            log_weights,
+        );
+    }
+    let path = Path::from_rates(rbm, means[..rbm.inputs()].to_vec());
+    let mut routes = Routes::scouted(&path, chains, None, noise);
+    let ends = routes.run([runs / 16, runs - runs / 16], steps, &Cluster::default(), noise);
+    (routes.modes.mixture, ends.states.clone(), ends.log_weights())
+}
+
 /// One weighted sample of an RBM, and what it says.
 struct Round {
     /// Of the target's rows.
@@ -89,29 +118,35 @@ impl Round {
         noise: &mut Noise,
     ) -> Self {
         let means = (target.means)(rbm);
-        let seeds = [target.rows].into_iter().chain(last.map(|last| &last.states));
-        let chains =
-            Settled::search(rbm, &Batch::stack(seeds.cloned().collect()), GUESSES, None, noise);
-        let (mixture, states, log_weights) = if let Some(listed) = listing(rbm) {
-            let log_weights = vec![listed.log_z() - (runs as f64).ln(); runs];
-            (chains.mixture(rbm, Routes::COMPONENTS).0, listed.sample(runs, noise), log_weights)
-        } else {
-            let path = Path::from_rates(rbm, means[..rbm.inputs()].to_vec());
-            let routes = Routes::scouted(&path, chains, None, noise);
-            let ends = routes.run([runs / 16, runs - runs / 16], steps, &Cluster::default(), noise);
-            (routes.modes.mixture, ends.states.clone(), ends.log_weights())
-        };
+        let parts =
+            if listing(rbm).is_some() { 1 } else { runs.div_ceil(RUNS_IN_A_PART).min(MOST_PARTS) };
+        let mut known =
+            last.map_or_else(|| target.rows.gather(1, |_| 0), |last| last.states.clone());
+        let (mut mixture, mut states, mut log_weights) = (None, Vec::new(), Vec::new());
+        let (mut log_z, mut effective) = (0.0, 0.0);
+        for _ in 0..parts {
+            let seeds = Batch::stack(vec![target.rows.clone(), known.clone()]);
+            let (found, ends, weights) = sample(rbm, &seeds, &means, (runs / parts, steps), noise);
+            // A run of great weight is in a mode that had no component, so later parts start there too.
+            let heavy = choose_evenly(&shares(&weights), HEAVY_STATES, noise);
+            known = Batch::stack(vec![known, ends.gather(heavy.len(), |row| heavy[row])]);
+            // Each part counts for as many samples as it is worth.
+            let MeanWeight { log, effective_samples, .. } = MeanWeight::of_sum([&weights, &[]]);
+            log_weights.extend(weights.iter().map(|weight| weight - log + effective_samples.ln()));
+            (log_z, effective) = (log_z + log * effective_samples, effective + effective_samples);
+            states.push(ends);
+            mixture = Some(found);
+        }
+        let (mixture, states) = (mixture.expect("there is a part"), Batch::stack(states));
         let basis = Basis::new(rbm, &mixture, target.rows, &means, noise);
         let joint = states.join(&rbm.recognize(&states).sample(noise));
         let (shift, gain) = basis.best_shift(&joint, &log_weights, &means);
         let energy = rbm.free_energy(target.rows).iter().sum::<f64>() / target.rows.rows() as f64;
-        let total = MeanWeight::of_sum([&log_weights, &[]]);
         // Every rank takes part in each round, so all must decide by the same figures.
-        let mut figures = [-energy - total.log, total.effective_samples / runs as f64, gain];
+        let mut figures = [-energy - log_z / effective, effective / runs as f64, gain];
         target.cluster.broadcast(bytemuck::cast_slice_mut(&mut figures));
         let [log_likelihood, evenness, gain] = figures;
-        let states = states.gather(64, |row| row * states.rows() / 64);
-        Self { log_likelihood, evenness, shift, gain, states }
+        Self { log_likelihood, evenness, shift, gain, states: known }
     }
 
     /// Makes the shift, and returns a rough round on the result. A shift can raise a mode that was too

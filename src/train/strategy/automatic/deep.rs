@@ -20,6 +20,8 @@ use crate::units::{Family, Units};
 
 /// The most states of a side for which the exact gradient is cheaper than chains.
 const MOST_LISTED_STATES: u64 = 1024;
+/// The weights for each row at which a shrinking RBM needs its full decay.
+const CROWDED: f64 = 80.0;
 /// The particles that up-down draws for each row.
 const PARTICLES: usize = 4;
 /// The rows whose modes are balanced, and the rows whose means they are balanced to.
@@ -132,7 +134,9 @@ impl Choose for BeliefNet<Rbm> {
         if !self.is_labelled() && visible.all(Family::Sigmoid) && !hidden.has(Family::Gaussian) {
             // Shrinkage does most of decay's work, and lets the rate be higher.
             settings.significance = Some(Significance::new(hidden.width(), rows));
-            settings.l2 /= 4.0;
+            // With many weights for each row it is still needed, or the model forms countless sharp modes.
+            let crowding = (visible.width() * hidden.width()) as f64 / rows / CROWDED;
+            settings.l2 *= crowding.clamp(0.25, 1.0) as f32;
             settings.optimizer = Arc::new(Adam::new(2.0 * settings.optimizer.rate()).epsilon(1e-4));
         }
     }
