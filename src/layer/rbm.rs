@@ -123,7 +123,7 @@ impl Rbm {
     }
 
     /// Sets the biases so that, with the other side at its means, each side has these means.
-    pub(crate) fn balance(&mut self, visible_means: &[f32]) {
+    pub(crate) fn start_at(&mut self, visible_means: &[f32]) {
         let mut hidden_means = vec![0.0; self.hidden.width()];
         self.hidden.smooth(&mut hidden_means, 1.0);
         for (side, own, other) in [

@@ -199,6 +199,6 @@ fn undirected(visible: &Level, hidden: Units, noise: &mut Noise) -> Result<Rbm> 
         *log_variance.values =
             zip([&visible.units.indicator(Family::Gaussian)], |_, [real]| 0.0 - real);
     }
-    rbm.balance(&visible.means);
+    rbm.start_at(&visible.means);
     Ok(rbm)
 }

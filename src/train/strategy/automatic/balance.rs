@@ -18,6 +18,7 @@ const WANTED: f64 = 2000.0;
 const USEFUL: f64 = 200.0;
 /// The annealing steps of all its runs that it may take, for each update of the stage.
 const EFFORT: f64 = 220.0;
+/// The most cells that its states may take.
 const MOST_CELLS: f64 = 1e8;
 const STEPS: usize = 120;
 /// Rough rounds, of so many runs, go on while they gain this many nats a row, up to so many.
@@ -91,7 +92,7 @@ fn sample(
         );
     }
     let path = Path::from_rates(rbm, means[..rbm.inputs()].to_vec());
-    let mut routes = Routes::scouted(&path, chains, None, noise);
+    let routes = Routes::scouted(&path, chains, None, noise);
     let ends = routes.run([runs / 16, runs - runs / 16], steps, &Cluster::default(), noise);
     (routes.modes.mixture, ends.states.clone(), ends.log_weights())
 }
@@ -105,7 +106,7 @@ struct Round {
     /// The best change of the biases, and the nats a row that it should gain.
     shift: Batch,
     gain: f64,
-    /// Some of the states. A mode that has been pushed down must stay known, or it could rise again.
+    /// Its heavy states, and those of earlier rounds. A mode that has been pushed down must stay known, or it could rise again.
     states: Batch,
 }
 

@@ -114,11 +114,8 @@ impl Choose for BeliefNet<Rbm> {
         } else if self.is_greedy(stage) {
             Box::new(Greedy::new(negative))
         } else {
-            Box::new(UpDown::new(negative).particles(if self.is_labelled() {
-                1
-            } else {
-                PARTICLES
-            }))
+            let particles = if self.is_labelled() { 1 } else { PARTICLES };
+            Box::new(UpDown::new(negative).particles(particles))
         }
     }
 

@@ -52,7 +52,7 @@ impl Strata {
     /// How much each stratum's log-weight has grown since the last call.
     ///
     /// The chains' own free energies would not do. Each update lowers just those states, so their
-    /// changes drift from the truth by a hundred nats in as many updates.
+    /// changes drift from the truth by tens of nats in a hundred updates.
     pub fn gains(&mut self, top: &dyn UndirectedLayer) -> Vec<f32> {
         let now = top.free_energy(&self.centres).into_iter().map(|energy| energy as f32);
         self.energies
