@@ -86,8 +86,8 @@ impl Rows {
         let gap = if is_plain { None } else { cells.find(f64::is_nan) };
         if let Some(Found { row: first, .. }) = gap {
             self.incomplete.resize(len, false);
-            for row in first..len {
-                self.incomplete[row] |= cells.any(row, |_, value| value.is_nan());
+            for (row, incomplete) in self.incomplete.iter_mut().enumerate().skip(first) {
+                *incomplete |= cells.any(row, |_, value| value.is_nan());
             }
         }
         match block.kind {

@@ -18,7 +18,7 @@ pub(crate) struct Rung<'a> {
 
 /// The hidden states of some particles, with the distributions that join them.
 pub(crate) struct Ascent<'a> {
-    pub rungs: SmallVec<[Rung<'a>; 6]>,
+    pub rungs: SmallVec<Rung<'a>, 6>,
 }
 
 impl<T: Top + ?Sized> BeliefNet<T> {
@@ -30,7 +30,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         particles: usize,
         mut choose: impl FnMut(usize, &Factorial) -> Batch,
     ) -> Ascent<'_> {
-        let mut rungs: SmallVec<[Rung; 6]> = SmallVec::new();
+        let mut rungs: SmallVec<Rung, 6> = SmallVec::new();
         for (level, link) in self.links.iter().enumerate() {
             let (down, up) = link.layers();
             let below = rungs.last().map_or(visible, |rung| &rung.above);

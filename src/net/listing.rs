@@ -51,7 +51,7 @@ impl Posterior {
 pub(crate) struct Listing<'a, T: ?Sized> {
     net: &'a BeliefNet<T>,
     /// From the bottom up. There is at least one.
-    layers: SmallVec<[Listed<'a>; 6]>,
+    layers: SmallVec<Listed<'a>, 6>,
 }
 
 /// A directed layer, with the units above it and the number of their states.
@@ -84,7 +84,7 @@ impl<'a, T: Top + ?Sized> Listing<'a, T> {
         let links =
             net.links.iter().map(|link| Listed::new(&*link.generative, link.recognizer.causes()));
         let lone = net.lone().map(|top| Listed::new(top, top.causes()));
-        let layers: SmallVec<_> = links.chain(lone).collect::<Result<_>>()?;
+        let layers: SmallVec<_, _> = links.chain(lone).collect::<Result<_>>()?;
         Error::check_count("the number of hidden layers", layers.len())?;
         Ok(Self { net, layers })
     }

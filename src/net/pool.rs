@@ -32,7 +32,7 @@ impl Gradients {
         }
         let uses =
             |gradient: &mut Gradient| [!gradient.sum.is_empty(), gradient.activity.is_some()];
-        let mut users: SmallVec<[[f32; 2]; 64]> =
+        let mut users: SmallVec<[f32; 2], 64> =
             self.iter_mut().map(|gradient| uses(gradient).map(f32::from)).collect();
         cluster.sum(users.as_flattened_mut());
         for (gradient, &[sum, activity]) in self.iter_mut().zip(&users) {

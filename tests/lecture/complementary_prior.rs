@@ -80,10 +80,14 @@ fn the_directed_rule_over_2k_layers_is_cd_k() {
     let (rbm, data) = (machine(), data());
     for k in 1..=3 {
         let tied = rbm.tied_gradient(&data, 2 * k).unwrap();
-        assert_abs_diff_eq!(tied, mean_cd(rbm.top(), &data, k), epsilon = 1e-4);
+        assert_abs_diff_eq!(
+            tied.as_slice(),
+            mean_cd(rbm.top(), &data, k).as_slice(),
+            epsilon = 1e-4
+        );
         // 200,000 terms within ±1 have a standard error of about 0.001.
         let sampled = estimate(Cd::new(k), &rbm, &data, 100_000)[Part::Top][0].matrix();
-        assert_abs_diff_eq!(tied, sampled, epsilon = 0.005);
+        assert_abs_diff_eq!(tied.as_slice(), sampled.as_slice(), epsilon = 0.005);
     }
 }
 
@@ -94,7 +98,11 @@ fn the_directed_rule_tends_to_the_boltzmann_rule() {
     let errors =
         [2, 4, 6].map(|levels| (rbm.tied_gradient(&data, levels).unwrap() - &boltzmann).norm());
     assert!(errors[1] < errors[0] / 2.0 && errors[2] < errors[1] / 2.0, "{errors:?}");
-    assert_abs_diff_eq!(mean_cd(rbm.top(), &data, 100), boltzmann, epsilon = 1e-5);
+    assert_abs_diff_eq!(
+        mean_cd(rbm.top(), &data, 100).as_slice(),
+        boltzmann.as_slice(),
+        epsilon = 1e-5
+    );
 }
 
 #[test]

@@ -39,13 +39,17 @@ fn a_table_looks_up_the_row_of_its_parents_state() {
     let first = |state: usize| 0.1 * (state + 1) as f32;
     let rows = DMatrix::from_fn(6, 2, |state, unit| [first(state), 1.0 - first(state)][unit]);
     layer.set_probabilities(&rows).unwrap();
-    assert_abs_diff_eq!(layer.probabilities(), rows, epsilon = 1e-6);
+    assert_abs_diff_eq!(layer.probabilities().as_slice(), rows.as_slice(), epsilon = 1e-6);
     assert_eq!(layer.parent_units(), &parents);
 
     let above = Batch::from_fn(6, 4, |state, units| {
         (units[0], units[1 + state / 2]) = ((state % 2) as f32, 1.0);
     });
-    assert_abs_diff_eq!(layer.generate(&above).mean().to_rows(), rows, epsilon = 1e-6);
+    assert_abs_diff_eq!(
+        layer.generate(&above).mean().to_rows().as_slice(),
+        rows.as_slice(),
+        epsilon = 1e-6
+    );
 }
 
 #[test]

@@ -14,7 +14,11 @@ fn assert_mean_update_is_the_gradient(rule: DeltaRule) {
         (net.exact_gradient(&data).unwrap(), estimate(rule.samples(100), &net, &data, 100));
     for part in [Part::Top, Part::Generative(0), Part::Generative(1)] {
         for (exact, sampled) in exact[part].iter().zip(&sampled[part]) {
-            assert_abs_diff_eq!(sampled.matrix(), exact.matrix(), epsilon = 0.012);
+            assert_abs_diff_eq!(
+                sampled.matrix().as_slice(),
+                exact.matrix().as_slice(),
+                epsilon = 0.012
+            );
         }
     }
     // The recogniser's own samples would not have passed.

@@ -141,7 +141,7 @@ impl Bits {
         let mut out = Self::zeros(self.width, self.rows);
         let target = &mut out;
         vectorised!(simd => for group in 0..self.rows.div_ceil(WORD) {
-            for (word, square) in target.word_mut(group).chunks_exact_mut(WORD).enumerate() {
+            for (word, square) in target.word_mut(group).as_chunks_mut::<WORD>().0.iter_mut().enumerate() {
                 transpose_square(simd, &self.word(word)[group * WORD..][..WORD], square);
             }
         });

@@ -50,7 +50,7 @@ impl Strategy<Mlp> for Backprop {
         let last = mlp.levels();
 
         // Forward: the input to each layer.
-        let mut below: SmallVec<[Input; 10]> = SmallVec::new();
+        let mut below: SmallVec<Input, 10> = SmallVec::new();
         below.push(Input::new(inputs, self.input_dropout, noise));
         for (index, layer) in mlp.layers[..last].iter().enumerate() {
             let activity = layer.recognize(below[index].passed_on()).rough(1).mean();
