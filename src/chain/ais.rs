@@ -151,12 +151,12 @@ impl Ais {
         let mut shared = Noise::from_key(self.cluster.agree(noise.clone().next_u64()));
         let (mut steps, noise) = (self.first_steps, &mut self.cluster.own(noise.clone()));
         if !self.reverse {
-            let runs = self.cluster.part(self.runs.max(self.cluster.size())).len();
+            let runs = self.cluster.runs(self.runs);
             let weights = self.cluster.concatenate(&path.run(runs, steps, None, noise).1);
             return Ok(self.verdict(steps, MeanWeight::of(&weights), None));
         }
         let mut routes = Routes { path, modes: Modes::clone(&modes()), clamp: None };
-        let mut plain = self.runs / 3;
+        let (mut plain, mut missed_before) = (self.runs / 3, [f64::INFINITY; 2]);
         loop {
             let counts = [plain, self.runs - plain].map(|count| count.max(2));
             let runs = routes.run(counts, steps, &self.cluster, noise);
@@ -164,7 +164,10 @@ impl Ais {
             let reverse = self.reverse(&routes, &runs, steps, noise);
             let missed = routes.missed(forward.log, steps, &self.cluster, noise);
             let log_z = self.verdict(steps, forward, Some((reverse, missed)));
-            if log_z.is_reliable() || steps >= self.most_steps {
+            // Longer runs that reach no more of the modes will not reach them all.
+            let is_stuck = missed > self.tolerance && missed > 0.7 * missed_before[0];
+            missed_before = [missed_before[1], missed];
+            if log_z.is_reliable() || steps >= self.most_steps || is_stuck {
                 return Ok(log_z);
             }
             routes.follow(&runs);
@@ -178,7 +181,7 @@ impl Ais {
 
     /// log Z, by annealing back from where `runs` ended, each along its own route.
     fn reverse(&self, routes: &Routes, runs: &Runs, steps: usize, noise: &mut Noise) -> f64 {
-        let count = self.cluster.part((self.runs / 2).max(self.cluster.size())).len();
+        let count = self.cluster.runs(self.runs / 2);
         let shares = shares(&runs.log_weights());
         let chosen = choose_evenly(&shares, count, noise);
         let mut log_weights = Vec::new();

@@ -86,14 +86,9 @@ impl<'a> Enumeration<'a> {
         ))
     }
 
-    /// The enumeration, if it takes about a second or less.
-    pub fn if_cheap(top: &'a dyn UndirectedLayer) -> Option<Self> {
-        Self::new(top).ok().filter(|listed| listed.is_cheap(1))
-    }
-
-    /// Whether doing it so many `times` takes about a second or less.
-    pub fn is_cheap(&self, times: usize) -> bool {
-        self.cost() * times as f64 <= CHEAP
+    /// The enumeration, if doing it so many `times` takes about a second or less.
+    pub fn if_cheap(top: &'a dyn UndirectedLayer, times: usize) -> Option<Self> {
+        Self::new(top).ok().filter(|listed| listed.cost() * times as f64 <= CHEAP)
     }
 
     fn cost(&self) -> f64 {

@@ -1,6 +1,6 @@
 //! Finding an undirected layer's modes, from states that may lie in them.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
 use super::{Clamp, Mixture, gibbs, log_sum_exp};
@@ -216,9 +216,8 @@ impl Modes {
             }
         }
         let floor = |seen: &Vec<f64>| {
-            let mean = seen.iter().sum::<f64>() / seen.len() as f64;
-            let squares: f64 = seen.iter().map(|x| (x - mean).powi(2)).sum();
-            mean - 4.0 * (squares / seen.len() as f64).sqrt() - 3.0
+            let seen = DVector::from_column_slice(seen);
+            seen.mean() - 4.0 * seen.variance().sqrt() - 3.0
         };
         let floors = seen.iter().map(floor).collect();
         Self { floors, log_z: 0.0, log_shares: vec![0.0; mixture.len()], mixture, chains }

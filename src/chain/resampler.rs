@@ -12,7 +12,7 @@ const STEPS: [usize; 5] = [250, 750, 2000, 8000, 32_000];
 /// The runs from base rates and from the modes that try out a schedule.
 const TRIAL_RUNS: [usize; 2] = [48, 96];
 /// The effective share of the runs that is aimed for, and the least that is resampled as it is.
-const WANTED_SHARE: f64 = 0.45;
+const WANTED_SHARE: f64 = 0.35;
 const LEAST_SHARE: f64 = 0.15;
 /// The nats that modes which no run reaches may add to log Z.
 const MOST_MISSED: f64 = 0.15;
@@ -42,6 +42,8 @@ pub(crate) struct Resampler<'a> {
     /// The schedule in use, and then the longer ones that can be afforded.
     schedules: &'static [usize],
     plain_share: f64,
+    /// The effective share of the runs.
+    evenness: f64,
     reaches_all: bool,
 }
 
@@ -61,7 +63,8 @@ impl<'a> Resampler<'a> {
     }
 
     fn among(routes: Routes<'a>, schedules: &'static [usize], noise: &mut Noise) -> Self {
-        let mut resampler = Self { routes, schedules, plain_share: 0.0, reaches_all: false };
+        let mut resampler =
+            Self { routes, schedules, plain_share: 0.0, evenness: 1.0, reaches_all: false };
         loop {
             let trial = resampler.routes.run(
                 TRIAL_RUNS,
@@ -69,7 +72,8 @@ impl<'a> Resampler<'a> {
                 &Cluster::default(),
                 noise,
             );
-            if resampler.learn_from(&trial, noise) >= WANTED_SHARE && resampler.reaches_all
+            resampler.learn_from(&trial, noise);
+            if resampler.evenness >= WANTED_SHARE && resampler.reaches_all
                 || !resampler.lengthen(noise)
             {
                 return resampler;
@@ -77,14 +81,13 @@ impl<'a> Resampler<'a> {
         }
     }
 
-    /// Suits later runs to what these found. Returns the effective share that they can expect.
-    fn learn_from(&mut self, runs: &Runs, noise: &mut Noise) -> f64 {
+    /// Suits later runs to what these found.
+    fn learn_from(&mut self, runs: &Runs, noise: &mut Noise) {
         let missed =
             self.routes.missed(runs.total().log, self.schedules[0], &Cluster::default(), noise);
         self.routes.follow(runs);
-        let (plain_share, evenness) = runs.best_division();
-        (self.plain_share, self.reaches_all) = (plain_share, missed <= MOST_MISSED);
-        evenness
+        (self.plain_share, self.evenness) = runs.best_division();
+        self.reaches_all = missed <= MOST_MISSED;
     }
 
     /// Moves on to the next schedule, if there is one.
@@ -100,8 +103,10 @@ impl<'a> Resampler<'a> {
     }
 
     pub fn draw(&mut self, rows: usize, noise: &mut Noise) -> Drawn {
-        let plain = (self.plain_share * rows as f64) as usize;
-        let counts = [plain.max(TRIAL_RUNS[0]), (rows - plain).max(TRIAL_RUNS[1])];
+        // Enough runs to be worth as many independent ones as there are rows, within reason.
+        let count = (rows as f64 / self.evenness.max(WANTED_SHARE)) as usize;
+        let plain = (self.plain_share * count as f64) as usize;
+        let counts = [plain.max(TRIAL_RUNS[0]), (count - plain).max(TRIAL_RUNS[1])];
         let runs = self.routes.run(counts, self.schedules[0], &Cluster::default(), noise);
         let mut log_weights = runs.log_weights();
         let least = LEAST_SHARE * rows.max(TRIAL_RUNS[0]) as f64;
@@ -114,9 +119,10 @@ impl<'a> Resampler<'a> {
         }
         // Weights that are too uneven would make every row a copy of a few runs.
         for _ in 0..40 {
-            if MeanWeight::of(&log_weights).effective_samples < least {
-                log_weights.iter_mut().for_each(|weight| *weight *= 0.9);
+            if MeanWeight::of(&log_weights).effective_samples >= least {
+                break;
             }
+            log_weights.iter_mut().for_each(|weight| *weight *= 0.9);
         }
         let mut chosen = choose_evenly(&shares(&log_weights), rows, noise);
         chosen.shuffle(noise);

@@ -93,7 +93,7 @@ impl<'a> Routes<'a> {
         noise: &mut Noise,
     ) -> Runs {
         let counts = [counts[0], counts[1].max(3 * self.modes.mixture.len())];
-        let [plain, guided] = counts.map(|count| cluster.part(count.max(cluster.size())).len());
+        let [plain, guided] = counts.map(|count| cluster.runs(count));
         let top = self.path.top;
         let bridge = self.bridge();
         let routes = [(0, plain), (1, guided)].map(|(route, count)| {
@@ -144,7 +144,7 @@ impl<'a> Routes<'a> {
     /// 2015). The states are drawn by their modes' bounds, so that light modes raise no alarm.
     pub fn missed(&self, log_z: f64, steps: usize, cluster: &Cluster, noise: &mut Noise) -> f64 {
         let Settled { states, bounds, .. } = &self.modes.chains;
-        let count = cluster.part(PROBES.max(cluster.size())).len();
+        let count = cluster.runs(PROBES);
         let tempered: Vec<f64> = bounds.iter().map(|bound| bound / 2.0).collect();
         let chosen = choose_evenly(&shares(&tempered), count, noise);
         let probes = states.gather(count, |probe| chosen[probe]);

@@ -123,6 +123,11 @@ impl Cluster {
         count * self.rank() / self.size()..count * (self.rank() + 1) / self.size()
     }
 
+    /// This rank's number of `count` runs, of which every rank makes at least one.
+    pub(crate) fn runs(&self, count: usize) -> usize {
+        self.part(count.max(self.size())).len()
+    }
+
     /// Every rank's values, one rank after another.
     pub(crate) fn concatenate<T: Summand>(&self, own: &[T]) -> Vec<T> {
         let lengths = self.gather(own.len());

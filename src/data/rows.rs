@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rand::Rng;
-
 use super::block::Block;
 use super::cells::{Cells, Found, set_bit};
 use super::columns::Kind;
@@ -125,10 +123,9 @@ impl Rows {
         &self.data.cluster
     }
 
-    /// Some of the rows, with any fractions drawn as bits so that they can be scored.
-    pub(crate) fn drawn_as_bits(&self, rows: Vec<usize>, rng: &mut impl Rng) -> Result<Dataset> {
-        let chosen = Dataset { cluster: self.cluster().clone(), ..self.data.select(rows)? };
-        Ok(if self.first_fraction.is_some() { chosen.binarize(rng) } else { chosen })
+    /// Some of the rows, as a table.
+    pub(crate) fn select(&self, rows: Vec<usize>) -> Result<Dataset> {
+        self.data.select(rows)
     }
 
     /// The states of these rows. It allocates nothing, and panics on an index that is no row.

@@ -185,20 +185,19 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         noise: &mut Noise,
     ) -> Result<LogLikelihood> {
         const HASTE: usize = 10;
-        let log_z =
-            |top| match Enumeration::new(top).ok().filter(|listed| listed.is_cheap(10 * HASTE)) {
-                Some(listed) => Ok(LogZ::exact(listed.log_z())),
-                None => {
-                    // Two deep nets are compared by it, which needs more care than finding a collapse.
-                    let steps = if self.links.is_empty() { 100 } else { 1000 };
-                    let settings = Ais::new().runs(96).steps(steps).across(rows.cluster());
-                    settings.estimate(
-                        &self.path(top),
-                        || self.modes_for(top, rows, rows.cluster()),
-                        noise,
-                    )
-                }
-            };
+        let log_z = |top| match Enumeration::if_cheap(top, 10 * HASTE) {
+            Some(listed) => Ok(LogZ::exact(listed.log_z())),
+            None => {
+                // Two deep nets are compared by it, which needs more care than finding a collapse.
+                let steps = if self.links.is_empty() { 100 } else { 1000 };
+                let settings = Ais::new().runs(96).steps(steps).across(rows.cluster());
+                settings.estimate(
+                    &self.path(top),
+                    || self.modes_for(top, rows, rows.cluster()),
+                    noise,
+                )
+            }
+        };
         let log_z = self.undirected().map(log_z).transpose()?;
         let (scores, method) = self.best_scores(rows, log_z, HASTE, noise);
         Ok(LogLikelihood::new(rows, &scores, method, log_z))

@@ -64,7 +64,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         let (known, counted) = match known.filter(|_| lacking == [0.0]) {
             Some((log_z, None)) => return Ok(log_z),
             Some((log_z, Some(modes))) => (Some(log_z), modes),
-            None => match Enumeration::if_cheap(top) {
+            None => match Enumeration::if_cheap(top, 1) {
                 Some(listed) => {
                     let log_z = LogZ::exact(listed.log_z());
                     self.known.set_log_z((log_z, None));

@@ -7,10 +7,8 @@ use rand::RngExt;
 
 use super::ascent::Ascent;
 use super::landmarks::fixed_noise;
-use super::{BeliefNet, Observed, Pass};
-use crate::chain::{
-    Bridge, Clamp, Enumeration, MeanWeight, Modes, Resampler, Routes, choose, normalise,
-};
+use super::{BeliefNet, Observed, Pass, Sampler};
+use crate::chain::{Bridge, Clamp, MeanWeight, Modes, choose, normalise};
 use crate::compute::{Batch, Noise, zip};
 use crate::data::Encoded;
 use crate::layer::{Factorial, Prior, Top, UndirectedLayer};
@@ -73,13 +71,10 @@ impl<T: Top + ?Sized> BeliefNet<T> {
 
     /// The distribution of the visible units, for each of many draws of the hidden ones from the net.
     pub(super) fn dreams(&self, noise: &mut Noise) -> Factorial<'_> {
-        let draw = |top| match Enumeration::if_cheap(top) {
-            Some(listed) => listed.sample(DREAMS, &mut fixed_noise()),
-            None => {
-                let (path, noise) = (&self.path(top), &mut fixed_noise());
-                let routes = Routes { path, modes: Modes::clone(&self.modes(top)), clamp: None };
-                Resampler::brief(routes, noise).draw(DREAMS, noise).states
-            }
+        let draw = |top| {
+            let (path, noise) = (self.path(top), &mut fixed_noise());
+            let source = Sampler::new().source(self, &path, None, DREAMS, noise);
+            source.expect("the default method suits any top")(DREAMS, noise).states
         };
         let mut hidden = vec![match self.top.prior() {
             Prior::Independent(top) => top.distribution(DREAMS).sample(noise),

@@ -195,7 +195,7 @@ impl Sampler {
     }
 
     /// Prepares to draw `rows` rows of the top's visible states.
-    fn source<'a, T: Top + ?Sized>(
+    pub(super) fn source<'a, T: Top + ?Sized>(
         &self,
         net: &BeliefNet<T>,
         path: &'a Path<'a>,
@@ -208,7 +208,7 @@ impl Sampler {
             Box::new(move |rows, noise| Drawn::exact(listed.sample(rows, noise)))
         };
         Ok(match self.method {
-            Method::Automatic => match Enumeration::if_cheap(top).filter(|_| clamp.is_none()) {
+            Method::Automatic => match Enumeration::if_cheap(top, 1).filter(|_| clamp.is_none()) {
                 Some(listed) => exact(listed),
                 None => {
                     let modes = match clamp {

@@ -89,6 +89,7 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
         let ending = Ending {
             stage: number,
             rows: &self.rows,
+            settings: &stage.settings,
             updates: stage.done,
             is_complete: number + 1 == stages && stage.is_over(),
             start: stage.start.as_ref(),

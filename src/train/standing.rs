@@ -14,7 +14,8 @@ const GAPPY_ROWS: usize = 128;
 /// columns that really are independent can gain nothing, and its last steps leave a little noise.
 const LEVEL: f64 = 0.002;
 
-/// Mean log-probabilities of some training rows.
+/// Mean log-probabilities of some training rows. Fractions count as they do in training, with
+/// x log p + (1 − x) log(1 − p): a recogniser that learnt from them would be lost on bits.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Standing {
     pub net: f64,
@@ -31,7 +32,7 @@ impl Standing {
         let mut chosen = rows.spread(rows.quota(most));
         // A rank whose rows all weigh nothing must still take part.
         chosen.resize(chosen.len().max(1), 0);
-        let rows = &net.bind(&rows.drawn_as_bits(chosen, noise)?)?;
+        let rows = &net.bind(&rows.select(chosen)?)?;
 
         let units = net.schema.units();
         let columns = Factorial::new(units, units.field_for(net.schema.rates()));

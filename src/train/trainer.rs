@@ -76,7 +76,7 @@ impl<'a, S> Trainer<'a, S> {
         Self { strategy, options: Options::default(), stream: None }
     }
 
-    fn set(mut self, change: impl Fn(&mut Settings) + Send + Sync + 'static) -> Self {
+    pub(super) fn set(mut self, change: impl Fn(&mut Settings) + Send + Sync + 'static) -> Self {
         self.options.overrides.push(Box::new(change));
         self.stream = None;
         self

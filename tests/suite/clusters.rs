@@ -285,3 +285,33 @@ fn lost_chains_send_the_run_back_with_half_the_rate_and_no_momentum() {
     let expected = train(train(start, &[Unchecked], 0.1), &[Unchecked], 0.05);
     assert_values(&Values::of(&found), &Values::of(&expected), 1e-4);
 }
+
+/// How far a default fit scores above independent columns on `new` rows.
+fn gain_on(new: &Dataset, data: &Dataset, hidden: usize, rng: &mut Random) -> f64 {
+    let independent = BeliefNet::builder(data).build(rng).unwrap().log_likelihood(new, rng);
+    fitted(data, hidden, rng).log_likelihood(new, rng).unwrap().mean - independent.unwrap().mean
+}
+
+#[test]
+fn noise_is_not_learnt_by_heart() {
+    let rng = &mut seeded(20);
+    let mut bits = |rows| Dataset::from_row_iter(cells(rows, 60, (0.5, false), rng)).unwrap();
+    let (new, data) = (bits(500), bits(100));
+    let gain = gain_on(&new, &data, 16, rng);
+    assert!(gain > -0.3, "{gain}");
+
+    let mut reals = |rows: usize| {
+        Dataset::from_slice(&(0..20 * rows).map(|_| normal(rng)).collect::<Vec<_>>(), 20).unwrap()
+    };
+    let (new, data) = (reals(500), reals(10));
+    let gain = gain_on(&new, &data, 16, rng);
+    assert!(gain > -6.0, "{gain}");
+}
+
+#[test]
+fn a_few_patterns_are_stored() {
+    let rng = &mut seeded(21);
+    let data = Dataset::from_row_iter(cells(40, 100, (0.5, false), rng)).unwrap();
+    let gain = gain_on(&data, &data, 16, rng);
+    assert!(gain > 4.0, "{gain}");
+}

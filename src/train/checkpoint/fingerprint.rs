@@ -40,8 +40,8 @@ impl<M: Model> Run<'_, '_, M> {
         // Going by name lets a later version compare more than this one stored.
         for (name, now) in self.fingerprint(&course) {
             let stored = progress.fingerprint.iter().find(|(stored, _)| *stored == name);
-            let may_differ =
-                progress.has_old_defaults() && ["the optimiser", "l2"].contains(&&*name);
+            let may_differ = progress.has_old_defaults()
+                && ["the optimiser", "l2", "the number of stages"].contains(&&*name);
             if let Some((_, then)) = stored.filter(|(_, then)| *then != now && !may_differ) {
                 return Err(another_run(format!("{name} was `{then}`, and is now `{now}`")));
             }

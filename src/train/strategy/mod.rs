@@ -108,6 +108,7 @@ pub trait Strategy<M: Model> {
 pub struct Ending<'a> {
     pub(super) stage: usize,
     pub(super) rows: &'a Rows,
+    pub(super) settings: &'a Settings,
     pub(super) updates: u64,
     /// Whether the run has had all its stages.
     pub(super) is_complete: bool,

@@ -71,7 +71,7 @@ pub(super) fn balance(rbm: &mut Rbm, mut target: Target, updates: u64, noise: &m
 
 /// The enumeration, if it is no dearer than a rough round of annealing.
 fn listing(rbm: &Rbm) -> Option<Enumeration<'_>> {
-    Enumeration::new(rbm).ok().filter(|listed| listed.is_cheap(25))
+    Enumeration::if_cheap(rbm, 25)
 }
 
 /// The modes that `seeds` lead to, and weighted states whose weights sum to about Z.

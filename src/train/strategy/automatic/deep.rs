@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::balance::{Target, balance};
-use super::hybrid::{EMPHASIS, Hybrid};
+use super::hybrid::Hybrid;
 use super::{Choose, require_progress};
 use crate::compute::{Batch, Noise};
 use crate::data::Encoded;
@@ -14,7 +14,7 @@ use crate::train::significance::Significance;
 use crate::train::standing::Standing;
 use crate::train::strategy::stratified::Stratified;
 use crate::train::{
-    Adam, Cd, Ending, Exact, Greedy, Model, NegativePhase, Settings, Strategy, UpDown,
+    Adam, Cd, Ending, Exact, Greedy, Length, Model, NegativePhase, Settings, Sgd, Strategy, UpDown,
 };
 use crate::units::{Family, Units};
 
@@ -45,10 +45,15 @@ impl BeliefNet<Rbm> {
         stage <= self.links.len()
     }
 
-    /// Whether `stage` only prepares a labelled net for up-down. Its RBM's own distribution then
-    /// matters less than its features, which contrastive divergence learns better.
+    /// Whether the net is labelled, and is first stacked by contrastive divergence. That gives poor
+    /// distributions but good features, and up-down then mends the first. A lone RBM over real columns
+    /// would be left too far from its data.
+    fn starts_with_features(&self) -> bool {
+        self.is_labelled() && !(self.links.is_empty() && self.schema.units().has(Family::Gaussian))
+    }
+
     fn learns_features(&self, stage: usize) -> bool {
-        self.is_labelled() && !self.links.is_empty() && self.is_greedy(stage)
+        self.starts_with_features() && self.is_greedy(stage)
     }
 
     /// Gives the modes of the RBM that `stage` has trained the shares that they have in the data.
@@ -69,7 +74,8 @@ impl BeliefNet<Rbm> {
         balance(
             &mut rbm,
             Target { rows: &rows.cluster().stack(seeds), means, cluster: rows.cluster() },
-            *updates,
+            // A labelled net's updates are far cheaper, so they leave less time for this.
+            *updates / if self.is_labelled() { 4 } else { 1 },
             noise,
         );
         match self.links.get_mut(*stage) {
@@ -79,24 +85,41 @@ impl BeliefNet<Rbm> {
         rows.cluster().agree_on(self);
     }
 
-    /// The net's standing with the modes that its data now lie in, and what its training aims at.
-    fn standing(&mut self, Ending { rows, noise, .. }: &Ending) -> Result<(Standing, f64)> {
+    /// The net's standing, with the modes that its data now lie in.
+    fn standing(&mut self, Ending { rows, noise, .. }: &Ending) -> Result<Standing> {
         self.conclude(rows);
-        let standing = Standing::of(self, rows, &mut Noise::clone(noise))?;
-        let labels = self.is_labelled().then(|| {
-            rows.mean_of(AVERAGED_ROWS, self.widest(), |visible| {
-                let mut log_probs = vec![0.0; visible.states.rows()];
-                self.measure(visible, &mut Noise::clone(noise), &mut log_probs);
-                Batch::from_doubles(&log_probs).transposed()
-            })[0]
-        });
-        Ok((standing, standing.net + f64::from(EMPHASIS * labels.unwrap_or(0.0))))
+        Standing::of(self, rows, &mut Noise::clone(noise))
+    }
+
+    /// The mean log-probability of the labels.
+    fn label_score(&self, Ending { rows, noise, .. }: &Ending) -> f32 {
+        rows.mean_of(AVERAGED_ROWS, self.widest(), |visible| {
+            let mut log_probs = vec![0.0; visible.states.rows()];
+            self.measure(visible, &mut Noise::clone(noise), &mut log_probs);
+            Batch::from_doubles(&log_probs).transposed()
+        })[0]
+    }
+
+    /// Goes back to the `greedy` parameters, unless up-down has raised the likelihood of the rows or
+    /// of their labels. Returns the standing of those that stay.
+    fn keep_the_better(&mut self, greedy: &Snapshot, ending: &Ending) -> Result<Standing> {
+        let (tuned, mut before) = (self.standing(ending)?, self.clone());
+        greedy.restore(&mut before);
+        if self.is_labelled() && self.label_score(ending) > before.label_score(ending) {
+            return Ok(tuned);
+        }
+        let standing = before.standing(ending)?;
+        if tuned.net > standing.net {
+            return Ok(tuned);
+        }
+        *self = before;
+        Ok(standing)
     }
 }
 
 impl Choose for BeliefNet<Rbm> {
     fn stages(&self) -> usize {
-        if self.links.is_empty() { 1 } else { self.links.len() + 2 }
+        self.links.len() + 1 + usize::from(!self.links.is_empty() || self.starts_with_features())
     }
 
     fn choose(&self, stage: usize) -> Box<dyn Strategy<Self> + Send> {
@@ -120,8 +143,16 @@ impl Choose for BeliefNet<Rbm> {
     }
 
     fn adjust(&self, stage: usize, rows: f64, settings: &mut Settings) {
-        settings.keeps_start = !self.is_greedy(stage);
-        if !self.is_greedy(stage) && !self.is_labelled() {
+        settings.keeps_start = stage + 1 == self.stages();
+        if let Length::Updates(updates) = &mut settings.length
+            && self.links.is_empty()
+            && stage > 0
+        {
+            // A lone RBM has nothing to learn but its modes' weights, and must not lose its features.
+            *updates /= 8;
+            settings.optimizer = Arc::new(Sgd::new(0.01).momentum(0.9));
+        }
+        if !self.is_greedy(stage) && settings.centred {
             // A tied weight did two jobs for one penalty. Untied, a generative weight does one, and a
             // recogniser is no part of the model: blurring it only misleads the up pass.
             (settings.l2, settings.spares_recognizers) = (settings.l2 / 2.0, true);
@@ -145,17 +176,15 @@ impl Choose for BeliefNet<Rbm> {
         if !ending.is_complete {
             return Ok(());
         }
-        let (mut standing, merit) = self.standing(&ending)?;
-        if let Some(greedy) = ending.start {
-            let tuned = Snapshot::of(self);
-            greedy.restore(self);
-            let (before, greedy_merit) = self.standing(&ending)?;
-            if merit > greedy_merit {
-                tuned.restore(self);
-            } else {
-                standing = before;
-            }
+        let is_tuned = !self.is_greedy(ending.stage);
+        let standing = match ending.start.filter(|_| is_tuned) {
+            Some(greedy) => self.keep_the_better(greedy, &ending)?,
+            None => self.standing(&ending)?,
+        };
+        require_progress(standing, ending.updates, self.schema.units())?;
+        if self.links.is_empty() && !self.is_labelled() {
+            self.curb_overfitting(standing, &mut ending)?;
         }
-        require_progress(standing, ending.updates, self.schema.units())
+        Ok(())
     }
 }

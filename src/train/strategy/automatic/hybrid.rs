@@ -8,7 +8,7 @@ use crate::train::strategy::negative::add_statistics;
 use crate::train::{Health, NegativePhase, Positive, Review};
 use crate::units::Units;
 
-pub(super) const EMPHASIS: f32 = 8.0;
+const EMPHASIS: f32 = 8.0;
 
 /// Climbs log p(row, label) + [`EMPHASIS`] × log p(label | row), as Larochelle and Bengio (2008) do. The
 /// label is one column among many, so the first term alone would spend little on getting it right.

@@ -3,6 +3,7 @@
 mod balance;
 mod deep;
 mod hybrid;
+mod overfit;
 mod tilt;
 
 use std::ops::Range;
@@ -24,7 +25,7 @@ use crate::units::{Family, Units};
 ///
 /// | Model | Stages |
 /// |---|---|
-/// | A lone RBM | One |
+/// | A lone RBM | One; two if it is labelled |
 /// | A deep belief net | [`Greedy`](super::Greedy), then [`UpDown`](super::UpDown), which is undone unless it helps |
 /// | A sigmoid belief net | [`ReweightedWakeSleep`] |
 /// | An MLP | [`Backprop`] |
@@ -32,17 +33,23 @@ use crate::units::{Family, Units};
 /// The negative phase is [`Exact`](super::Exact) if a side has at most 1,024 states. Otherwise it is
 /// persistent chains with weights, which annealing checks as the run goes on. Each stage ends by
 /// giving the modes the shares that they have in the data. A labelled net also trains on its
-/// label's own probability, and a deep one is stacked by [`Cd`](super::Cd), which learns better features.
+/// label's own probability, and is first stacked by [`Cd`](super::Cd), which learns better features.
 ///
 /// A belief net that ends worse than independent columns is [`Error::Collapsed`].
 pub struct Automatic<M> {
     current: Option<Box<dyn Strategy<M> + Send>>,
+    /// Whether it is a run that another makes to judge itself by, and that is not judged in turn.
+    is_trial: bool,
 }
 
 impl<M> Automatic<M> {
     /// A strategy that chooses once it sees the model.
     pub fn new() -> Self {
-        Self { current: None }
+        Self { current: None, is_trial: false }
+    }
+
+    fn trial() -> Self {
+        Self { current: None, is_trial: true }
     }
 }
 
@@ -143,7 +150,7 @@ impl<M: Choose> Strategy<M> for Automatic<M> {
     }
 
     fn finish(&mut self, model: &mut M, ending: Ending) -> Result<()> {
-        model.finish(ending)
+        model.finish(Ending { is_complete: ending.is_complete && !self.is_trial, ..ending })
     }
 
     fn end(&mut self, model: &mut M, stage: usize) {

@@ -1,5 +1,7 @@
 //! Checking the chains against annealing, which owes nothing to them.
 
+use nalgebra::DVector;
+
 use super::ensemble::Ensemble;
 use super::strata::Strata;
 use crate::chain::{Modes, Path, Routes, Settled, choose, log_sum_exp, shares};
@@ -78,9 +80,9 @@ impl Ensemble {
         let mut gains: Vec<f64> =
             top.free_energy(data).iter().map(|energy| -energy - log_z).collect();
         path.add_base_log_prob(data, -1.0, &mut gains);
-        let (count, sum) = (gains.len() as f64, gains.iter().sum::<f64>());
-        let squares: f64 = gains.iter().map(|gain| (gain - sum / count).powi(2)).sum();
-        let (gain, doubt) = ((sum / count) as f32, (1.0 + 3.0 * squares.sqrt() / count) as f32);
+        let gains = DVector::from_vec(gains);
+        let error = (gains.variance() / gains.len() as f64).sqrt();
+        let (gain, doubt) = (gains.mean() as f32, (1.0 + 3.0 * error) as f32);
         self.best_gain = self.best_gain.max(gain - doubt);
         gain + doubt < self.best_gain - self.best_gain.abs() / 2.0
     }
