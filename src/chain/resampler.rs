@@ -14,6 +14,8 @@ const TRIAL_RUNS: [usize; 2] = [48, 96];
 /// The effective share of the runs that is aimed for, and the least that is resampled as it is.
 const WANTED_SHARE: f64 = 0.35;
 const LEAST_SHARE: f64 = 0.15;
+/// The largest share of the runs that start from base rates.
+const MOST_PLAIN: f64 = 0.3;
 /// The nats that modes which no run reaches may add to log Z.
 const MOST_MISSED: f64 = 0.15;
 /// Sweeps that part the copies which resampling makes.
@@ -87,6 +89,8 @@ impl<'a> Resampler<'a> {
             self.routes.missed(runs.total().log, self.schedules[0], &Cluster::default(), noise);
         self.routes.follow(runs);
         (self.plain_share, self.evenness) = runs.best_division();
+        // A few runs from base rates look even while they all miss a mode, which the others must supply.
+        self.plain_share = self.plain_share.min(MOST_PLAIN);
         self.reaches_all = missed <= MOST_MISSED;
     }
 
