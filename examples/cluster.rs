@@ -2,7 +2,7 @@
 //!
 //! ```sh
 //! cargo build --release --features mpi --example cluster
-//! mpirun -n 2 target/release/examples/cluster
+//! mpirun -n 2 --bind-to none target/release/examples/cluster
 //! ```
 
 use std::path::PathBuf;

@@ -23,6 +23,9 @@ struct Arguments {
     /// Writes each cell's standard deviation instead, which is 0 where it was observed
     #[arg(long)]
     spreads: bool,
+    /// Writes sequences as FASTA
+    #[arg(long, conflicts_with = "spreads")]
+    fasta: bool,
     /// The same seed gives the same cells
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -32,14 +35,16 @@ fn main() -> ExitCode {
     cli::report(fill(Arguments::parse()))
 }
 
-fn fill(Arguments { model, input, draw, spreads, seed }: Arguments) -> cli::Outcome {
+fn fill(Arguments { model, input, draw, spreads, fasta, seed }: Arguments) -> cli::Outcome {
     let model = AnyModel::load(model)?;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let net = model.net()?;
-    let data = input.read()?;
+    let data = input.read_for(net.schema())?;
     if draw {
-        return cli::print_csv(&net.fill_by_sampling(&data, &mut rng)?);
+        cli::say_unseen(net.schema().bind(&data)?.unseen());
+        return cli::print(&net.fill_by_sampling(&data, &mut rng)?, fasta);
     }
     let filled = net.fill(&data, &mut rng)?;
-    cli::print_csv(if spreads { &filled.spreads } else { &filled.values })
+    cli::say_unseen(filled.unseen);
+    cli::print(if spreads { &filled.spreads } else { &filled.values }, fasta)
 }

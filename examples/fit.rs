@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use beliefnet::data::Kind;
 use beliefnet::prelude::*;
 use clap::Parser;
+use cli::interrupt::Interrupt;
 use cli::{Input, Outcome, find};
 
 /// Trains an RBM or a deep belief net on a data file
@@ -47,6 +48,10 @@ fn main() -> ExitCode {
 
 fn fit(arguments: Arguments) -> Outcome {
     cli::check_destination(&arguments.out, &arguments.input.data)?;
+    arguments
+        .checkpoint
+        .iter()
+        .try_for_each(|path| cli::check_destination(path, &arguments.input.data))?;
     let (data, label) = read(&arguments)?;
 
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(arguments.seed);
@@ -54,20 +59,30 @@ fn fit(arguments: Arguments) -> Outcome {
     let builder =
         lower.iter().fold(BeliefNet::builder(&data), |builder, &width| builder.sigmoid(width));
     let builder = label.into_iter().fold(builder, |builder, label| builder.label(label));
+    cli::say(&data);
     let mut net = builder.rbm(top).build(&mut rng)?;
-    eprintln!("{data}");
 
-    let trainer = Trainer::new(Automatic::new()).observe(ProgressBar::new());
+    let interrupt = Interrupt::watch()?;
+    let trainer =
+        Trainer::new(Automatic::new()).observe(ProgressBar::new()).observe(interrupt.clone());
     let trainer = arguments.epochs.into_iter().fold(trainer, Trainer::epochs);
     let mut trainer =
         arguments.checkpoint.iter().fold(trainer, |trainer, path| trainer.checkpoint(path, 1));
-    match arguments.checkpoint.filter(|path| path.exists()) {
-        Some(path) => trainer.resume(path, &mut net, &data)?,
-        None => trainer.fit(&mut net, &data, &mut rng)?,
+    let mut outcome: Outcome = match trainer.fit_or_resume(&mut net, &data, &mut rng) {
+        Ok(_) if interrupt.is_raised() => Err("training was interrupted".into()),
+        Ok(_) => Ok(()),
+        // A checkpoint that cannot be written is no reason to lose the model.
+        Err(error @ beliefnet::Error::Io { .. }) if interrupt.has_trained() => Err(error.into()),
+        Err(error) => return Err(error.into()),
     };
-    net.save(&arguments.out)?;
-    eprintln!("saved {}", arguments.out.display());
-    Ok(())
+    let mut place = arguments.out;
+    if let Err(error) = net.save(&place) {
+        place = std::env::temp_dir().join(format!("beliefnet-{}.safetensors", std::process::id()));
+        net.save(&place).map_err(|_| error.to_string())?;
+        outcome = Err(error.into());
+    }
+    cli::say(format_args!("saved {}", place.display()));
+    outcome
 }
 
 /// The table with the kinds that were asked for, and the index of its label.
@@ -75,17 +90,7 @@ fn read(Arguments { input, label, kind, .. }: &Arguments) -> Outcome<(Dataset, O
     let categorical = kind.iter().filter_map(|kind| kind.strip_suffix("=categorical"));
     let categorical: Vec<_> = categorical.chain(label.as_deref()).collect();
 
-    // Telling the reader keeps spellings such as 007. A pipe cannot be looked into first.
-    let mut reader = input.reader();
-    if !categorical.is_empty()
-        && input.data.is_file()
-        && let Ok(Some(Ok(first))) = reader.chunks(&input.data, 1).map(|mut chunks| chunks.next())
-    {
-        for column in &categorical {
-            reader = reader.categorical(find(&first, column)?);
-        }
-    }
-    let mut data = reader.read(&input.data)?;
+    let mut data = input.reader_with_text(&categorical).read(&input.data)?;
     for column in categorical {
         data = data.categorize(find(&data, column)?)?;
     }

@@ -24,9 +24,11 @@ fn main() -> ExitCode {
 }
 
 fn predict(Arguments { model, input }: Arguments) -> cli::Outcome {
-    let result = match AnyModel::load(model)? {
-        AnyModel::Mlp(mlp) => mlp.classify(&input.read()?)?,
-        model => model.net()?.classify(&input.read()?)?,
+    let model = AnyModel::load(model)?;
+    let data = input.read_for(model.schema())?;
+    let result = match model {
+        AnyModel::Mlp(mlp) => mlp.classify(&data)?,
+        model => model.net()?.classify(&data)?,
     };
     // Going through text drops the digits that single precision never had.
     let probabilities = result.probabilities().map(|p| p.to_string().parse().unwrap_or(f64::NAN));
@@ -34,9 +36,13 @@ fn predict(Arguments { model, input }: Arguments) -> cli::Outcome {
     let table = Dataset::from_rows(&probabilities)?.with_names(names)?;
     let classes = table.width();
     let table = table.with_labels("label", result.labels())?;
-    cli::print_csv(&table.select_columns([classes].into_iter().chain(0..classes))?)?;
+    cli::print(&table.select_columns([classes].into_iter().chain(0..classes))?, false)?;
+    cli::say_unseen(result.unseen());
     if let Some(accuracy) = result.accuracy() {
-        eprintln!("{:.1}% of the labelled rows are predicted as labelled", 100.0 * accuracy);
+        cli::say(format_args!(
+            "{:.1}% of the labelled rows are predicted as labelled",
+            100.0 * accuracy
+        ));
     }
     Ok(())
 }

@@ -21,6 +21,9 @@ struct Arguments {
     /// Draws from one class of a labelled model
     #[arg(long)]
     class: Option<String>,
+    /// Writes sequences as FASTA
+    #[arg(long)]
+    fasta: bool,
     /// The same seed gives the same rows
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -30,12 +33,12 @@ fn main() -> ExitCode {
     cli::report(sample(Arguments::parse()))
 }
 
-fn sample(Arguments { model, rows, class, seed }: Arguments) -> cli::Outcome {
+fn sample(Arguments { model, rows, class, fasta, seed }: Arguments) -> cli::Outcome {
     let model = AnyModel::load(model)?;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let sampler = class.into_iter().fold(Sampler::new(), Sampler::class);
     let samples = sampler.draw(model.net()?, rows, &mut rng)?;
-    cli::print_csv(&samples.rows)?;
-    eprintln!("{samples}");
+    cli::print(&samples.rows, fasta)?;
+    cli::say(samples);
     Ok(())
 }

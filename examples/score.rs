@@ -30,10 +30,10 @@ fn main() -> ExitCode {
 fn score(Arguments { model, input, seed }: Arguments) -> cli::Outcome {
     let model = AnyModel::load(model)?;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let scores = model.net()?.log_likelihood(&input.read()?, &mut rng)?;
+    let scores = model.net()?.log_likelihood(&input.read_for(model.schema())?, &mut rng)?;
     let mut out = BufWriter::new(std::io::stdout().lock());
     scores.rows.iter().try_for_each(|score| writeln!(out, "{score:.6}"))?;
     out.flush()?;
-    eprintln!("{scores}");
+    cli::say(scores);
     Ok(())
 }

@@ -42,14 +42,18 @@ fn main() -> ExitCode {
 fn stream(Arguments { input, out, hidden, epochs, chunk, seed }: Arguments) -> cli::Outcome {
     cli::check_destination(&out, &input.data)?;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let chunks = || input.reader().chunks(&input.data, chunk);
-    let first = input.trim(chunks()?.next().ok_or("the file has no rows of data")??)?;
+    let reader = input.reader_with_text(&[]);
+    let first =
+        reader.chunks(&input.data, chunk)?.next().ok_or("the file has no rows of data")??;
+    let first = input.trim(first)?;
+    cli::say(&first);
     let mut net = BeliefNet::builder(&first).rbm(hidden).build(&mut rng)?;
+    let reader = reader.for_model(net.schema());
     let mut trainer = Trainer::new(Automatic::new());
 
     for epoch in 1..=epochs.get() {
         let mut rows_before = 0;
-        for chunk in chunks()? {
+        for chunk in reader.chunks(&input.data, chunk)? {
             let chunk = input.trim(chunk?)?;
             // Checked whole, so that an error can say where the cell is.
             let checked =
@@ -64,7 +68,7 @@ fn stream(Arguments { input, out, hidden, epochs, chunk, seed }: Arguments) -> c
             }
         }
         net.save(&out)?;
-        eprintln!("pass {epoch}: {rows_before} rows, saved {}", out.display());
+        cli::say(format_args!("pass {epoch}: {rows_before} rows, saved {}", out.display()));
     }
     Ok(())
 }

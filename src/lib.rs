@@ -41,6 +41,7 @@ pub mod data;
 mod error;
 pub mod eval;
 pub mod layer;
+mod memory;
 mod net;
 #[cfg(feature = "pictures")]
 pub mod plot;

@@ -80,3 +80,60 @@ fn bad_input_gives_one_message() {
         assert!(errors.len() == 1 && errors[0].contains(cause), "{line}: {lines:?}");
     }
 }
+
+/// Runs a shell `script` in `folder`, with the examples as commands. Returns all that it prints.
+#[cfg(target_os = "linux")]
+fn shell(folder: &TempDir, script: &str) -> String {
+    let mut commands = String::new();
+    for example in ["fit", "sample"] {
+        let arguments = ["build", "--quiet", "--message-format=json", "--example", example];
+        let output = Command::new(env!("CARGO")).args(arguments).output().unwrap().stdout;
+        let output = String::from_utf8(output).unwrap();
+        let path = output.rsplit_once("\"executable\":\"").unwrap().1.split('"').next().unwrap();
+        commands += &format!("{example}='{path}'; ");
+    }
+    let script = format!("exec 2>&1; {commands} {script}");
+    let output = Command::new("bash").args(["-c", &script]).current_dir(folder).output().unwrap();
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn finished_training_is_never_lost() {
+    let folder = &folder();
+    let is_saved = |name: &str| beliefnet::BeliefNet::load(folder.path().join(name)).is_ok();
+    let fit = "$fit pets.csv --hidden 2";
+    shell(
+        folder,
+        &format!("{fit} --epochs 20 --out a 2>/dev/full; {fit} --epochs 20 --out b 2>&-"),
+    );
+    assert!(is_saved("a") && is_saved("b"));
+
+    // The checkpoint shows that training has begun.
+    let script = format!(
+        "set -m; {fit} --epochs 100000000 --checkpoint run --out c & \
+         until [ -e run ] || ! kill -0 $!; do sleep 0.1; done; kill -INT $!; wait"
+    );
+    assert!(shell(folder, &script).contains("interrupted") && is_saved("c"));
+
+    let output =
+        shell(folder, &format!("{fit} --epochs 100000000 --checkpoint run --seed 2 --out d"));
+    assert!(output.contains("another seed") && !is_saved("d"), "{output}");
+    let output = shell(folder, &format!("{fit} --epochs 100000000 --out /sys/model"));
+    assert!(output.starts_with("error: /sys/model"), "{output}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_size_beyond_memory_or_an_unknown_instruction_set_is_an_error() {
+    let folder = &folder();
+    for (script, cause) in [
+        ("$fit pets.csv --hidden 30000,30000 --out a", "the net would take"),
+        ("$fit pets.csv --hidden 2 --epochs 20 --out a; $sample a --rows 35000000", "fewer rows"),
+        ("BELIEFNET_SIMD=avx $fit pets.csv --out a", "BELIEFNET_SIMD must be"),
+    ] {
+        let output =
+            shell(folder, &format!("ulimit -v 4000000; export RAYON_NUM_THREADS=2; {script}"));
+        assert!(output.contains(cause), "{output}");
+    }
+}

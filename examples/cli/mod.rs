@@ -2,12 +2,15 @@
 
 #![allow(dead_code, reason = "each example uses a part")]
 
-use std::io::{self, ErrorKind};
+pub mod interrupt;
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use beliefnet::Dataset;
-use beliefnet::data::Reader;
+use beliefnet::data::{Reader, Schema, check_writable};
 
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -22,6 +25,12 @@ pub struct Input {
     /// Whether the first row names the columns [default: worked out]
     #[arg(long, value_name = "true|false", hide_possible_values = true)]
     header: Option<bool>,
+    /// How many columns at the left name the rows and are no data [default: worked out]
+    #[arg(long, value_name = "N")]
+    index: Option<usize>,
+    /// The marks of a missing cell, in place of NA, null and the like; an empty cell always is one
+    #[arg(long, value_name = "MARKS", value_delimiter = ',', allow_hyphen_values = true)]
+    gaps: Option<Vec<String>>,
     /// The character between cells [default: worked out]
     #[arg(long, value_name = "CHARACTER")]
     delimiter: Option<char>,
@@ -40,11 +49,31 @@ impl Input {
     pub fn reader(&self) -> Reader {
         let reader = self.header.into_iter().fold(Reader::new(), Reader::header);
         let reader = self.delimiter.into_iter().fold(reader, Reader::delimiter);
+        let reader = self.index.into_iter().fold(reader, Reader::index);
+        let reader = self.gaps.iter().fold(reader, Reader::gaps);
         self.decimal_comma.into_iter().fold(reader, Reader::decimal_comma)
     }
 
-    pub fn read(&self) -> Outcome<Dataset> {
-        self.trim(self.reader().read(&self.data)?)
+    /// The reader that takes these COLUMNs, and the dropped ones, as the text that they are.
+    pub fn reader_with_text(&self, columns: &[&str]) -> Reader {
+        let columns = columns.iter().copied().chain(self.drop.iter().map(String::as_str));
+        // A number may be a name or a position, which the header tells. A pipe cannot be looked into.
+        let first = || self.reader().chunks(&self.data, 1).ok()?.next()?.ok();
+        let first = std::cell::LazyCell::new(|| self.data.is_file().then(first).flatten());
+        columns.fold(self.reader(), |reader, column| match column.parse::<usize>() {
+            Err(_) => reader.categorical(column),
+            Ok(_) => first
+                .iter()
+                .filter_map(|first| find(first, column).ok())
+                .fold(reader, Reader::categorical),
+        })
+    }
+
+    /// Reads the file for a model, and says what was decided about it.
+    pub fn read_for(&self, model: &Schema) -> Outcome<Dataset> {
+        let data = self.reader_with_text(&[]).for_model(model).read(&self.data)?;
+        data.decisions().iter().for_each(say);
+        self.trim(data)
     }
 
     /// The indices of the columns that are not dropped.
@@ -69,40 +98,51 @@ impl Input {
 
 /// The index of a COLUMN.
 pub fn find(data: &Dataset, column: &str) -> Outcome<usize> {
-    if let Some(index) = data.columns().position(|other| other.name() == Some(column)) {
-        return Ok(index);
-    }
-    match column.parse::<usize>() {
-        Ok(position) if (1..=data.width()).contains(&position) => Ok(position - 1),
-        Ok(_) => {
+    match (data.index_of(column), column.parse::<usize>()) {
+        (Ok(index), _) => Ok(index),
+        (_, Ok(position)) if (1..=data.width()).contains(&position) => Ok(position - 1),
+        (_, Ok(_)) => {
             Err(format!("there is no column {column}: they count from 1 to {}", data.width())
                 .into())
         }
-        Err(_) => Err(data.column(column).expect_err("no column has this name").into()),
+        (Err(error), _) => Err(error.into()),
     }
 }
 
 /// Finds a mistaken path before the training, and not after it.
 pub fn check_destination(out: &Path, data: &Path) -> Outcome {
-    let cause = if out.is_dir() {
-        "is a folder"
-    } else if !std::path::absolute(out)?.parent().is_some_and(Path::is_dir) {
-        "is in a folder that does not exist"
-    } else if out.canonicalize().is_ok_and(|out| data.canonicalize().is_ok_and(|data| data == out))
-    {
-        "is the data file"
-    } else {
-        return Ok(());
-    };
-    Err(format!("--out {} {cause}", out.display()).into())
+    if out.canonicalize().is_ok_and(|out| data.canonicalize().is_ok_and(|data| data == out)) {
+        return Err(format!("{} is the data file", out.display()).into());
+    }
+    Ok(check_writable(out)?)
 }
 
-pub fn print_csv(data: &Dataset) -> Outcome {
-    Ok(data.write_csv(io::stdout().lock())?)
+/// Prints CSV or FASTA.
+pub fn print(data: &Dataset, as_fasta: bool) -> Outcome {
+    let out = io::stdout().lock();
+    Ok(if as_fasta { data.write_fasta(out) } else { data.write_csv(out) }?)
+}
+
+/// Prints a line on standard error. If that is closed or full, the work goes on.
+pub fn say(line: impl Display) {
+    _ = writeln!(io::stderr(), "{line}");
+}
+
+pub fn say_unseen(cells: usize) {
+    if cells > 0 {
+        say(format_args!("cells with unseen categories: {cells}"));
+    }
 }
 
 /// The library's remedies, and the options that stand for them here.
-const OPTIONS: [(&str, &str); 8] = [
+const OPTIONS: [(&str, &str); 15] = [
+    ("`Reader::index`", "--index"),
+    ("`Reader::gaps`", "--gaps"),
+    ("`Reader::chunks`", "the stream example"),
+    ("`categorize`", "--kind COLUMN=categorical"),
+    ("`Kind::Real`", "--kind COLUMN=real"),
+    ("`Kind::Intensity`", "--kind intensity:MAX"),
+    (", as `set_cell` does", ""),
     ("`Reader::header`", "--header true or --header false"),
     ("`Reader::header(false)`", "--header false"),
     ("`Reader::delimiter`", "--delimiter"),
@@ -120,6 +160,10 @@ pub fn report(outcome: Outcome) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let reword = |message: String, (call, option): &(&str, &str)| message.replace(call, option);
-    eprintln!("error: {}", OPTIONS.iter().fold(error.to_string(), reword));
+    let mut message = OPTIONS.iter().fold(error.to_string(), reword);
+    if let Some((start, end)) = message.find("`without(").zip(message.rfind(")`")) {
+        message.replace_range(start..end + 2, "--drop");
+    }
+    say(format_args!("error: {message}"));
     ExitCode::FAILURE
 }

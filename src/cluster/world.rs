@@ -3,11 +3,13 @@
 //! Before each exchange, and before leaving, the ranks compare what they are about to do. So a rank
 //! that fails or strays ends the job with a message, where plain MPI would hang or mix up data.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError, Weak, mpsc};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
+use mpi::Threading;
 use mpi::collective::SystemOperation;
-use mpi::environment::Universe;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Root};
 
@@ -27,8 +29,9 @@ pub(super) const OUT_OF_STEP: &str =
 pub(super) struct World {
     pub rank: usize,
     pub size: usize,
-    /// Dropping it finalises MPI.
-    universe: Option<Universe>,
+    /// MPI must be finalised by the thread that initialised it, and the last share may be dropped on
+    /// any. So a thread of its own does both, and waits to be told when.
+    keeper: Option<(JoinHandle<()>, mpsc::Sender<()>)>,
     /// What is being sent. Its lock also keeps threads from calling MPI at once.
     outgoing: Mutex<Vec<u64>>,
 }
@@ -40,14 +43,46 @@ impl World {
         if let Some(world) = joined.upgrade() {
             return Ok(world);
         }
-        let Some((universe, _)) = mpi::initialize_with_threading(mpi::Threading::Serialized) else {
-            return Err(Error::Unsupported(
-                "MPI can start only once in a process: keep the first `Cluster`, or a clone".into(),
-            ));
+        let ((started, start), (finish, finished)) = (mpsc::channel(), mpsc::channel());
+        let keeper = std::thread::spawn(move || {
+            let Some((universe, level)) = mpi::initialize_with_threading(Threading::Serialized)
+            else {
+                return;
+            };
+            if level < Threading::Serialized {
+                _ = started.send(Err(level));
+                return;
+            }
+            _ = started
+                .send(Ok((universe.world().rank() as usize, universe.world().size() as usize)));
+            if finished.recv().is_err() {
+                std::mem::forget(universe);
+            }
+        });
+        let place = match start.recv() {
+            Ok(Ok(place)) => Ok(place),
+            Ok(Err(level)) => Err(format!(
+                "this MPI library gives the thread level {level:?}, and calls from several threads need \
+                 Serialized: use a build of MPI with thread support"
+            )),
+            Err(_) => {
+                Err("MPI can start only once in a process: keep the first `Cluster`, or a clone"
+                    .into())
+            }
         };
-        let (rank, size) = (universe.world().rank() as usize, universe.world().size() as usize);
-        let world =
-            Arc::new(Self { rank, size, universe: Some(universe), outgoing: Mutex::default() });
+        let (rank, size) = match place {
+            Ok(place) => place,
+            Err(cause) => {
+                _ = keeper.join();
+                return Err(Error::Unsupported(cause));
+            }
+        };
+        let world = Arc::new(Self {
+            rank,
+            size,
+            keeper: Some((keeper, finish)),
+            outgoing: Mutex::default(),
+        });
         *joined = Arc::downgrade(&world);
         Ok(world)
     }
@@ -79,8 +114,12 @@ impl Drop for World {
             abort("it panicked");
         }
         if intentions(LEAVING) != (LEAVING, LEAVING) {
-            // Finalising would wait for the others, and this rank's error would never be printed.
-            std::mem::forget(self.universe.take());
+            // `mpirun` kills the job when this rank exits, so it waits until the others have said why.
+            // Finalising would wait for good, and this rank's own error would never be printed.
+            intentions(LEAVING);
+        } else if let Some((keeper, finish)) = self.keeper.take() {
+            _ = finish.send(());
+            _ = keeper.join();
         }
     }
 }
@@ -101,15 +140,22 @@ fn meet(size: usize, count: usize) {
     match intentions((count << 4 | size) as i64) {
         (least, greatest) if least == greatest => {}
         (LEAVING, _) => {
+            explain(LEFT);
+            intentions(0);
             std::thread::sleep(GRACE);
-            abort(LEFT)
+            SimpleCommunicator::world().abort(1)
         }
         _ => abort(OUT_OF_STEP),
     }
 }
 
+fn explain(cause: &str) {
+    let rank = SimpleCommunicator::world().rank();
+    _ = std::io::stderr()
+        .write_all(format!("error: rank {rank} ends the job: {cause}\n").as_bytes());
+}
+
 pub(super) fn abort(cause: &str) -> ! {
-    let world = SimpleCommunicator::world();
-    eprintln!("error: rank {} ends the job: {cause}", world.rank());
-    world.abort(1)
+    explain(cause);
+    SimpleCommunicator::world().abort(1)
 }

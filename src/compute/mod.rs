@@ -7,6 +7,7 @@ mod cpu;
 mod noise;
 
 pub use batch::Batch;
+pub(crate) use cpu::check_instruction_set;
 pub use cpu::instruction_set;
 pub(crate) use cpu::*;
 pub use noise::Noise;

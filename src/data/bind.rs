@@ -1,9 +1,8 @@
 //! Checking a table against a model's columns, once, so that batches need no checks.
 
-use super::FEWEST_PIXELS;
+use super::Kind;
 use super::block::Block;
 use super::cells::{Cells, Found};
-use super::columns::Kind;
 use super::dataset::{Band, Dataset};
 use super::matching::Sources;
 use super::rows::{Rows, Span};
@@ -18,11 +17,10 @@ impl Schema {
     /// Finds the model's columns in `data` and checks every cell against the model's kinds.
     ///
     /// Columns match by name where both have one, in any order, and otherwise by position. Extra
-    /// named columns are ignored, and a target that is absent counts as missing. A category that
-    /// the model has not seen is an error in a target, and counts as missing elsewhere.
+    /// named columns are ignored, and a target that is absent counts as missing. A category or
+    /// level that the model has not seen is an error in a target, and counts as missing elsewhere.
     pub fn bind(&self, data: &Dataset) -> Result<Rows> {
         let sources = Sources::find(self.saved(), &data.columns)?;
-        let holds_probabilities = self.finds_probabilities(data, &sources);
         let mut rows = Rows::new(self, data);
         for block in self.blocks() {
             for (columns, source) in sources.stretches(block.columns.clone()) {
@@ -35,7 +33,7 @@ impl Schema {
                         block.slice(columns.start + band.first - source, band.cells.width());
                     match (&block.kind, &band.kind) {
                         (Kind::Binary, Kind::Intensity { .. }) => block.kind = band.kind.clone(),
-                        (Kind::Intensity { .. }, _) if holds_probabilities => {
+                        (Kind::Intensity { .. }, _) if data.holds_probabilities(&band) => {
                             block.kind = Kind::Binary;
                         }
                         _ => {}
@@ -46,22 +44,13 @@ impl Schema {
         }
         Ok(rows)
     }
+}
 
-    /// Whether `data` has probabilities where the model has intensities. A few raw intensities can
-    /// be 0 or 1 by chance, so this takes a whole image of them, or data that was binarised.
-    fn finds_probabilities(&self, data: &Dataset, sources: &Sources) -> bool {
-        let is_intensity = |block: &&Block| matches!(block.kind, Kind::Intensity { .. });
-        let blocks = self.blocks().iter().filter(is_intensity);
-        let mut width = 0;
-        for (columns, source) in blocks.flat_map(|block| sources.stretches(block.columns.clone())) {
-            let Some(source) = source else { continue };
-            let mut runs = data.columns.runs(source..source + columns.len());
-            if runs.any(|(_, column)| column.kind != Kind::Binary) {
-                return false;
-            }
-            width += columns.len();
-        }
-        data.binarized || width >= FEWEST_PIXELS
+impl Dataset {
+    /// Whether the user has made `band` binary. Raw intensities can be 0 and 1 by chance.
+    fn holds_probabilities(&self, band: &Band) -> bool {
+        let mut runs = self.columns.runs(band.first..band.first + band.cells.width());
+        self.binarized && runs.all(|(_, column)| column.kind == Kind::Binary)
     }
 }
 
@@ -71,7 +60,7 @@ impl Rows {
         let data = &self.data;
         let len = self.data.len();
         let mut cells = data.conform(band, &block.kind, |found| {
-            let excused = !block.is_target && block.kind.categories().is_some();
+            let excused = !block.is_target;
             if excused {
                 self.unseen.resize(len, 0);
                 self.unseen[found.row] += 1;
@@ -81,6 +70,9 @@ impl Rows {
             }
             excused
         })?;
+        if let Kind::Levels(levels) = &block.kind {
+            cells = cells.places_among(levels);
+        }
         // One pass usually shows that real cells have neither gaps nor outliers.
         let is_plain = block.kind == Kind::Real && self.is_within_reach(&block, &cells);
         let gap = if is_plain { None } else { cells.find(f64::is_nan) };
@@ -107,7 +99,7 @@ impl Rows {
                     self.check_reach(&block, band, &cells)?;
                 }
             }
-            Kind::Categorical(_) => {}
+            Kind::Categorical(_) | Kind::Levels(_) => {}
         }
         self.spans.push(Span { block, source: band.first, cells, has_gaps: gap.is_some() });
         Ok(())

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::Kind;
 use super::MOST_COLUMNS;
-use super::columns::{Column, Columns, Kind};
+use super::columns::{Column, Columns};
 use crate::{Error, Result};
 
 /// Neighbouring columns of one kind, whose units are neighbours too.

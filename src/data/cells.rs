@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::storage::{Storage, Values, bits_at};
+use super::texts::Spellings;
 
 /// Some neighbouring columns of shared storage.
 #[derive(Clone)]
@@ -67,10 +68,56 @@ impl Cells {
     }
 
     pub fn get(&self, row: usize, column: usize) -> f64 {
-        let column = self.columns.start + column;
-        let mut cell = 0.0;
-        self.storage.visit(row, column..column + 1, |_, value| cell = value);
-        cell
+        self.storage.get(row, self.columns.start + column)
+    }
+
+    /// How a file spelt a cell, unless that is just as it would be written.
+    pub fn spelling(&self, row: usize, column: usize) -> Option<&str> {
+        self.storage.spellings.as_ref()?.texts.get(self.code(row, column))
+    }
+
+    /// The number of a cell's spelling.
+    pub fn code(&self, row: usize, column: usize) -> usize {
+        self.storage
+            .spellings
+            .as_ref()
+            .map_or(0, |all| all.codes.get(row, self.columns.start + column) as usize)
+    }
+
+    /// These cells, which must be new, with those spellings of `source` that pass `keep(row, column, text)`.
+    pub fn spelt_like(mut self, source: &Self, keep: impl Fn(usize, usize, &str) -> bool) -> Self {
+        let Some(Spellings { codes, texts }) = source.storage.spellings.as_deref() else {
+            return self;
+        };
+        let (mut kept, mut line, mut any) =
+            (Storage::dense(self.width()), vec![0.0; self.width()], false);
+        for row in 0..codes.rows {
+            codes.read(row, source.columns.start, &mut line, |column, code| {
+                let is_kept = texts.get(code as usize).is_some_and(|text| keep(row, column, text));
+                any |= is_kept;
+                if is_kept { code } else { 0.0 }
+            });
+            kept.push(&line);
+        }
+        Arc::get_mut(&mut self.storage).expect("new cells are not shared").spellings =
+            any.then(|| Box::new(Spellings { codes: kept, texts: Arc::clone(texts) }));
+        self
+    }
+
+    /// Changes one cell. Storage that is shared is copied first.
+    pub fn set(&mut self, row: usize, column: usize, value: f64) {
+        if Arc::get_mut(&mut self.storage).is_none() {
+            *self = self.map_values(|cell| cell).spelt_like(self, |_, _, _| true);
+        }
+        let storage = Arc::get_mut(&mut self.storage).expect("it has just been copied");
+        storage.set(row, self.columns.start + column, value);
+    }
+
+    /// Each cell's place among `levels`, or NaN if it has none.
+    pub fn places_among(&self, levels: &[f64]) -> Self {
+        self.map_values(|cell| {
+            levels.iter().position(|&level| level == cell).map_or(f64::NAN, |place| place as f64)
+        })
     }
 
     /// Sets `out[i]` to `convert(i, cell)` for each cell of `row`.

@@ -1,95 +1,14 @@
-//! What a column is called and what it holds.
+//! A table's columns: their names and kinds.
 
-use std::collections::HashSet;
-use std::fmt;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::MOST_COLUMNS;
+use super::pages::Pages;
+use super::{Kind, MOST_COLUMNS};
 use crate::{Error, Result};
-
-/// What a column holds, which decides the units that model it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    /// 0 or 1, for a sigmoid unit. Fractions train as probabilities.
-    Binary,
-    /// A number from 0 to `max` that is read as a probability, for a sigmoid unit.
-    Intensity {
-        /// The value that stands for probability 1.
-        max: f64,
-    },
-    /// Any finite number. It is standardised for a Gaussian unit.
-    Real,
-    /// One of these categories, for a group of softmax units in the same order.
-    Categorical(Arc<[String]>),
-}
-
-impl Kind {
-    /// A categorical kind with these categories, in this order.
-    pub fn categorical(categories: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self::Categorical(categories.into_iter().map(|category| category.to_string()).collect())
-    }
-
-    /// The categories, if this kind has them.
-    pub fn categories(&self) -> Option<&[String]> {
-        match self {
-            Self::Categorical(categories) => Some(categories),
-            _ => None,
-        }
-    }
-
-    /// The number of units that one column of this kind becomes.
-    pub(super) fn units(&self) -> usize {
-        self.categories().map_or(1, <[_]>::len)
-    }
-
-    /// The value that stands for probability 1.
-    pub(super) fn full_scale(&self) -> f64 {
-        if let Self::Intensity { max } = *self { max } else { 1.0 }
-    }
-
-    /// Whether a stored number means the same under both kinds.
-    pub(super) fn reads_like(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Binary | Self::Real, Self::Binary | Self::Real) => true,
-            _ => self == other,
-        }
-    }
-
-    pub(super) fn validate(&self) -> Result<()> {
-        match self {
-            Self::Intensity { max } => {
-                let valid = (*max as f32).is_normal() && *max > 0.0;
-                Error::check_setting("an intensity's max", max, valid, "positive and finite")
-            }
-            Self::Categorical(list) if list.is_empty() => {
-                Err(Error::Empty("the list of categories"))
-            }
-            Self::Categorical(list) => repeated(list.iter()).map_or(Ok(()), |category| {
-                let cause = format!("must differ, but {category:?} is listed twice");
-                Err(Error::Setting { name: "categories", cause })
-            }),
-            Self::Binary | Self::Real => Ok(()),
-        }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Binary => write!(f, "binary"),
-            Self::Intensity { max } => write!(f, "intensity 0 to {max}"),
-            Self::Real => write!(f, "real"),
-            Self::Categorical(list) if list.len() > 6 => {
-                write!(f, "categorical ({} and {} more)", list[..5].join(", "), list.len() - 5)
-            }
-            Self::Categorical(list) => write!(f, "categorical ({})", list.join(", ")),
-        }
-    }
-}
 
 pub(super) fn check_width(width: usize) -> Result<()> {
     if width == 0 {
@@ -98,13 +17,15 @@ pub(super) fn check_width(width: usize) -> Result<()> {
     Error::check_limit("the number of columns", width as u64, MOST_COLUMNS)
 }
 
-fn repeated<T: Copy + Eq + std::hash::Hash>(mut items: impl Iterator<Item = T>) -> Option<T> {
+pub(super) fn repeated<T: Copy + Eq + std::hash::Hash>(
+    mut items: impl Iterator<Item = T>,
+) -> Option<T> {
     let mut seen = HashSet::new();
     items.find(|&item| !seen.insert(item))
 }
 
 /// The description of one column.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Column {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) name: Option<Arc<str>>,
@@ -112,6 +33,15 @@ pub struct Column {
     /// How a binary column spells 0 and 1, if it came as `FALSE` and `TRUE`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) words: Option<Arc<[String; 2]>>,
+    /// Whether it is categorical only because a file had words in it.
+    #[serde(skip)]
+    pub(super) is_guessed: bool,
+}
+
+impl PartialEq for Column {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.kind, &self.words) == (&other.name, &other.kind, &other.words)
+    }
 }
 
 impl Column {
@@ -124,11 +54,17 @@ impl Column {
     pub fn kind(&self) -> &Kind {
         &self.kind
     }
+
+    /// The same column under another kind.
+    pub(super) fn of_kind(&self, kind: Kind) -> Self {
+        let words = self.words.clone().filter(|_| kind == Kind::Binary);
+        Self { name: self.name.clone(), kind, words, is_guessed: false }
+    }
 }
 
 impl From<Kind> for Column {
     fn from(kind: Kind) -> Self {
-        Self { name: None, kind, words: None }
+        Self { name: None, kind, words: None, is_guessed: false }
     }
 }
 
@@ -160,9 +96,12 @@ impl From<String> for ColumnRef {
 }
 
 /// All the columns of a table. Equal neighbours are stored once, so that an image costs one entry.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(super) struct Columns(Vec<Run>);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Vec<Run>", into = "Vec<Run>")]
+pub(super) struct Columns {
+    runs: Pages<Run>,
+    by_name: Arc<OnceLock<HashMap<Arc<str>, usize>>>,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Run {
@@ -174,33 +113,74 @@ struct Run {
 
 impl Columns {
     pub fn uniform(kind: Kind, width: usize) -> Self {
-        Self(vec![Run { end: width, column: kind.into() }])
+        vec![Run { end: width, column: kind.into() }].into()
+    }
+
+    /// Real columns with these names, of which any may be empty.
+    #[cfg(feature = "files")]
+    pub fn named<'a>(names: impl Iterator<Item = &'a String>) -> Result<Self> {
+        let named = |name: &String| Column {
+            name: (!name.is_empty()).then(|| name.as_str().into()),
+            ..Kind::Real.into()
+        };
+        let columns: Self = names.map(named).collect();
+        columns.validate().map(|()| columns)
     }
 
     pub fn push(&mut self, column: Column, count: usize) {
         let end = self.len() + count;
-        match self.0.last_mut() {
+        Arc::make_mut(&mut self.by_name).take();
+        match self.runs.last_mut() {
             Some(last) if last.column == column => last.end = end,
-            _ => self.0.push(Run { end, column }),
+            _ => self.runs.push(Run { end, column }),
         }
     }
 
+    /// Replaces one column by one of the same name.
+    pub fn set(&mut self, index: usize, column: Column) {
+        let is_first = index == 0 || self.run(index - 1).end == index;
+        self.runs.edit(
+            |run| run.end <= index,
+            |runs, at| {
+                let old = runs[at].clone();
+                let before = (!is_first).then(|| Run { end: index, ..old.clone() });
+                let after = (old.end > index + 1).then_some(old);
+                runs.splice(
+                    at..=at,
+                    [before, Some(Run { end: index + 1, column }), after].into_iter().flatten(),
+                );
+            },
+        );
+    }
+
     pub fn len(&self) -> usize {
-        self.0.last().map_or(0, |run| run.end)
+        self.runs.last().map_or(0, |run| run.end)
+    }
+
+    fn run(&self, index: usize) -> &Run {
+        self.runs.from(|run| run.end <= index).next().expect("the index is in range")
     }
 
     pub fn get(&self, index: usize) -> &Column {
-        &self.0[self.0.partition_point(|run| run.end <= index)].column
+        &self.run(index).column
     }
 
     /// The runs of equal columns that make up `range`.
     pub fn runs(&self, range: Range<usize>) -> impl Iterator<Item = (Range<usize>, &Column)> {
         let mut start = range.start;
-        self.0[self.0.partition_point(|run| run.end <= start)..].iter().map_while(move |run| {
+        self.runs.from(move |run| run.end <= start).map_while(move |run| {
             let part = start..run.end.min(range.end);
             start = part.end;
             (!part.is_empty()).then_some((part, &run.column))
         })
+    }
+
+    /// The same columns, with any equal neighbours that `set` has left apart joined again.
+    pub fn joined(&self) -> Self {
+        let mut joined = Self::default();
+        self.runs(0..self.len())
+            .for_each(|(range, column)| joined.push(column.clone(), range.len()));
+        joined
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Column> {
@@ -209,7 +189,7 @@ impl Columns {
 
     /// The named columns and their indices.
     pub fn names(&self) -> impl Iterator<Item = (&str, usize)> {
-        self.0.iter().filter_map(|run| Some((run.column.name()?, run.end - 1)))
+        self.runs.iter().filter_map(|run| Some((run.column.name()?, run.end - 1)))
     }
 
     pub fn index_of(&self, column: &ColumnRef) -> Result<usize> {
@@ -219,11 +199,13 @@ impl Columns {
                 column: format!("index {index}"),
                 cause: format!("is out of range: there are {} columns, counted from 0", self.len()),
             }),
-            ColumnRef::Name(name) => {
-                let found = self.names().find(|(other, _)| other == name);
-                found.map(|(_, index)| index).ok_or_else(|| self.absent(name))
-            }
+            ColumnRef::Name(name) => self.position(name).ok_or_else(|| self.absent(name)),
         }
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let list = || self.names().map(|(name, index)| (name.into(), index)).collect();
+        self.by_name.get_or_init(list).get(name).copied()
     }
 
     pub fn indices_of(&self, columns: &[ColumnRef]) -> Result<Vec<usize>> {
@@ -243,6 +225,18 @@ impl Columns {
         Error::Column { column: format!("{name:?}"), cause }
     }
 
+    /// The error for a column of gaps alone.
+    pub fn blank(&self, index: usize) -> Error {
+        let cause = format!("has no values to learn from: {}", self.how_to_drop(index));
+        Error::Column { column: self.label(index), cause }
+    }
+
+    pub fn how_to_drop(&self, index: usize) -> String {
+        let reference =
+            self.get(index).name().map_or(index.to_string(), |name| format!("{name:?}"));
+        format!("drop it with `without({reference})`")
+    }
+
     /// How messages refer to a column.
     pub fn label(&self, index: usize) -> String {
         self.get(index).name().map_or_else(|| (index + 1).to_string(), |name| format!("{name:?}"))
@@ -255,7 +249,7 @@ impl Columns {
             cause: "occurs twice: give each column its own name".to_owned(),
         };
         let mut start = 0;
-        for Run { end, column } in &self.0 {
+        for Run { end, column } in self.runs.iter() {
             if *end <= start {
                 return Err(Error::Empty("a run of columns"));
             }
@@ -275,5 +269,25 @@ impl FromIterator<Column> for Columns {
         let mut all = Self::default();
         columns.into_iter().for_each(|column| all.push(column, 1));
         all
+    }
+}
+
+impl PartialEq for Columns {
+    fn eq(&self, other: &Self) -> bool {
+        self.joined().runs.iter().eq(other.joined().runs.iter())
+    }
+}
+
+impl From<Vec<Run>> for Columns {
+    fn from(runs: Vec<Run>) -> Self {
+        let mut all = Self::default();
+        runs.into_iter().for_each(|run| all.runs.push(run));
+        all
+    }
+}
+
+impl From<Columns> for Vec<Run> {
+    fn from(columns: Columns) -> Self {
+        columns.runs.iter().cloned().collect()
     }
 }

@@ -4,38 +4,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use nalgebra::{Dim, Dyn, Matrix, RawStorage, U1};
 
-use super::Dataset;
 use super::cells::Cells;
 use super::columns::check_width;
-use super::infer::infer_columns;
+use super::infer::infer_kinds;
 use super::storage::{Storage, Values};
+use super::{Dataset, Kind, Number};
 use crate::compute::{Batch, pack_row, parallel_chunks};
 use crate::{Error, Result};
 
-/// A type that a cell can be given in. NaN is a missing cell.
-pub trait Number: Copy + Into<f64> + Send + Sync {
-    /// The same slice, if this type is `f32`.
-    #[doc(hidden)]
-    fn as_singles(_cells: &[Self]) -> Option<&[f32]> {
-        None
-    }
-}
-
-impl Number for f32 {
-    fn as_singles(cells: &[Self]) -> Option<&[f32]> {
-        Some(cells)
-    }
-}
-impl Number for f64 {}
-impl Number for i32 {}
-impl Number for u32 {}
-impl Number for u8 {}
-impl Number for bool {}
-
-/// Each constructor infers the columns' kinds. A column of only 0 and 1 is binary and any other is
-/// real, unless the whole table looks like grey images: at least 16 columns, all cells from 0 to 1,
-/// and at least a tenth of them exactly 0 or 1. Then all columns are binary, holding probabilities.
-/// Where most columns are real, a constant one is real too, and so is the dim edge of raw pixels.
+/// Each constructor infers the columns' [kinds](super::Kind) from their values, as the readers of files
+/// do. [`Display`](std::fmt::Display) shows them.
 impl Dataset {
     /// Rows of `width` cells, one after another, as NumPy and ndarray store them.
     ///
@@ -104,13 +82,14 @@ impl Dataset {
     ) -> Result<Self> {
         let mut rows = rows.into_iter().peekable();
         let width = rows.peek().ok_or(Error::Empty("the data set"))?.as_ref().len();
+        check_width(width)?;
         let mut storage = Storage::dense(width);
         let mut cells = Vec::new();
         for row in rows {
             let what = format_args!("length of row {}", storage.rows + 1);
             Error::check_shape(what, width, row.as_ref().len())?;
             cells.clear();
-            cells.extend(row.as_ref().iter().map(|&cell| cell.into()));
+            cells.extend(row.as_ref().iter().map(|&cell| cell.to_f64()));
             storage.push(&cells);
         }
         Self::from_storage(storage)
@@ -140,7 +119,7 @@ impl Dataset {
         let mut storage = Storage::sparse(width);
         let mut entries = Vec::<(usize, f64)>::new();
         for row in rows {
-            entries.extend(row.into_iter().map(|(index, value)| (index, value.into())));
+            entries.extend(row.into_iter().map(|(index, value)| (index, value.to_f64())));
             entries.sort_by_key(|&(index, _)| index);
             let refuse = |(index, value): (usize, f64), cause| Error::Cell {
                 row: storage.rows + 1,
@@ -162,9 +141,11 @@ impl Dataset {
         Self::from_storage(storage)
     }
 
-    /// The states of a batch, such as a layer's features.
+    /// The states of a batch, such as a layer's features. If all are from 0 to 1, they are
+    /// probabilities, and the columns are binary.
     pub fn from_batch(batch: &Batch) -> Result<Self> {
-        Self::from_slice(&batch.to_vec(), batch.width())
+        let data = Self::from_slice(&batch.to_vec(), batch.width())?;
+        Ok(data.with_kinds(Kind::Binary).unwrap_or(data))
     }
 
     pub(super) fn from_storage(storage: Storage) -> Result<Self> {
@@ -174,7 +155,7 @@ impl Dataset {
         }
         let cells = Cells::from(storage);
         let infinite = cells.find(f64::is_infinite);
-        let data = Self::new(infer_columns(&cells), [cells]);
+        let data = Self::new(infer_kinds(&cells, |_| true), [cells]);
         match infinite {
             Some(found) => Err(data.refuse(found, INFINITE)),
             None => Ok(data),
@@ -182,7 +163,7 @@ impl Dataset {
     }
 }
 
-const INFINITE: &str = "is not finite: sigmoid units need values scaled to 0..1, \
+pub(super) const INFINITE: &str = "is not finite: sigmoid units need values scaled to 0..1, \
     Gaussian units need finite ones, and a missing cell is NaN";
 
 /// Packs the rows into bits if they all are bits, and copies them if not.
@@ -206,7 +187,7 @@ fn singles_storage<'a>(
     });
     let singles = || (0..rows).map(&row).collect::<Vec<_>>().concat();
     let values = if binary.into_inner() { Values::Bits(words) } else { Values::Singles(singles()) };
-    Storage { rows, width, values }
+    Storage::new(rows, width, values)
 }
 
 fn column_slices<T, R: Dim, C: Dim, S: RawStorage<T, R, C, RStride = U1>>(

@@ -6,9 +6,12 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
+use super::Kind;
 use super::cells::{Cells, Found};
-use super::columns::{Column, ColumnRef, Columns, Kind};
-use super::spelling::Shortest;
+use super::columns::{Column, ColumnRef, Columns};
+use super::origin::{Index, Origin};
+use super::pages::Pages;
+use super::spelling::{Shortest, value_of};
 use crate::cluster::Cluster;
 use crate::{Error, Result};
 
@@ -31,7 +34,9 @@ use crate::{Error, Result};
 #[derive(Clone)]
 pub struct Dataset {
     pub(super) columns: Arc<Columns>,
-    pub(super) parts: Arc<[Part]>,
+    pub(super) parts: Arc<Pages<Part>>,
+    pub(super) index: Option<Arc<Index>>,
+    pub(super) origin: Option<Arc<Origin>>,
     pub(super) weights: Option<Arc<[f32]>>,
     /// Whether its binary columns are known to be bits, and not just very dim intensities.
     pub(super) binarized: bool,
@@ -45,6 +50,12 @@ pub(super) struct Part {
     /// The table's index of the first column.
     pub first: usize,
     pub cells: Cells,
+}
+
+impl Part {
+    pub fn is_before(&self, column: usize) -> bool {
+        self.first + self.cells.width() <= column
+    }
 }
 
 /// Neighbouring columns of one kind. A categorical cell holds the index of its category.
@@ -94,7 +105,7 @@ impl Dataset {
     /// The number of rows, which is never 0.
     #[expect(clippy::len_without_is_empty, reason = "an empty data set is refused")]
     pub fn len(&self) -> usize {
-        self.parts[0].cells.storage.rows
+        self.parts.last().expect("a table has a column").cells.storage.rows
     }
 
     /// The number of columns.
@@ -110,6 +121,11 @@ impl Dataset {
     /// The name and kind of one column.
     pub fn column(&self, column: impl Into<ColumnRef>) -> Result<&Column> {
         Ok(self.columns.get(self.columns.index_of(&column.into())?))
+    }
+
+    /// The index of a column, from 0.
+    pub fn index_of(&self, column: impl Into<ColumnRef>) -> Result<usize> {
+        self.columns.index_of(&column.into())
     }
 
     /// The weight of each row, if they were given.
@@ -129,7 +145,18 @@ impl Dataset {
         Ok((0..self.len()).map(move |row| self.cell_at(row, column)))
     }
 
-    /// A matrix with one sample in each row. A category is its index, and a missing cell is NaN.
+    /// What the reader decided about the file, a line for each: its header, index, gaps and so on.
+    pub fn decisions(&self) -> &[String] {
+        self.origin.as_ref().map_or(&[], |origin| &origin.decisions)
+    }
+
+    /// Each row's entry in the file's index, or its FASTA header. `None` if the file had neither.
+    pub fn row_names(&self) -> Option<impl Iterator<Item = &str>> {
+        self.index.as_ref().map(|index| (0..self.len()).map(|row| &*index.row(row)[0]))
+    }
+
+    /// A matrix with one sample in each row. A missing cell is NaN. A category is its index, unless
+    /// all its column's categories are numbers: then it is that number.
     pub fn to_rows(&self) -> DMatrix<f64> {
         let mut matrix = DMatrix::zeros(self.len(), self.width());
         for row in 0..self.len() {
@@ -137,12 +164,20 @@ impl Dataset {
                 cells.visit(row, |i, value| matrix[(row, first + i)] = value);
             }
         }
+        for (range, column) in self.columns.runs(0..self.width()) {
+            let numbers = |list: &[String]| list.iter().map(|text| value_of(text)).collect();
+            if let Some::<Vec<_>>(numbers) = column.kind.categories().and_then(numbers) {
+                matrix.columns_range_mut(range).apply(|cell| {
+                    *cell = if cell.is_nan() { *cell } else { numbers[*cell as usize] }
+                });
+            }
+        }
         matrix
     }
 
     /// A table of `parts` side by side.
     pub(super) fn new(columns: Columns, parts: impl IntoIterator<Item = Cells>) -> Self {
-        let mut joined = Vec::<Part>::with_capacity(1);
+        let mut joined = Pages::<Part>::default();
         let mut first = 0;
         for cells in parts {
             let width = cells.width();
@@ -154,19 +189,21 @@ impl Dataset {
         Self {
             columns: Arc::new(columns),
             parts: joined.into(),
+            index: None,
+            origin: None,
             weights: None,
             binarized: false,
             cluster: Cluster::default(),
         }
     }
 
-    /// The same rows, with their weights, under other columns.
+    /// The same rows, with their weights and names, under other columns.
     pub(super) fn rebuilt(&self, columns: Columns, parts: impl IntoIterator<Item = Cells>) -> Self {
-        let Self { weights, binarized, cluster, .. } = self.clone();
-        Self { weights, binarized, cluster, ..Self::new(columns, parts) }
+        let Self { columns, parts, .. } = Self::new(columns, parts);
+        Self { columns, parts, ..self.clone() }
     }
 
-    /// Cuts `range` into bands. Binary and real columns may share one, under the first one's kind.
+    /// Cuts `range` into bands. Columns of plain numbers may share one, under the first one's kind.
     pub(super) fn bands(&self, mut range: Range<usize>) -> impl Iterator<Item = Band> {
         std::iter::from_fn(move || {
             let first = range.clone().next()?;
@@ -181,7 +218,12 @@ impl Dataset {
     }
 
     fn part(&self, column: usize) -> &Part {
-        &self.parts[self.parts.partition_point(|part| part.first <= column) - 1]
+        self.parts.from(|part| part.is_before(column)).next().expect("the column is in range")
+    }
+
+    /// One column's cells.
+    pub(super) fn band(&self, column: usize) -> Band {
+        self.bands(column..column + 1).next().expect("the column is in range")
     }
 
     pub(super) fn cell_at(&self, row: usize, column: usize) -> Cell<'_> {
@@ -222,16 +264,17 @@ impl PartialEq for Dataset {
     }
 }
 
-/// The size, then the kind of each column or run of columns.
+/// The size, the kind of each column or run of columns, and the reader's [decisions](Dataset::decisions).
 impl fmt::Display for Dataset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 40;
         let weighted = if self.weights.is_some() { ", weighted" } else { "" };
         write!(f, "{} × {} table{weighted}", self.len(), self.width())?;
-        for (line, (range, column)) in self.columns.runs(0..self.width()).enumerate() {
+        for (line, (range, column)) in self.columns.joined().runs(0..self.width()).enumerate() {
             match (column.name(), range.len()) {
                 _ if line == SHOWN => {
-                    return write!(f, "\n  and {} more", self.width() - range.start);
+                    write!(f, "\n  and {} more", self.width() - range.start)?;
+                    break;
                 }
                 (Some(name), _) => write!(f, "\n  {name}")?,
                 (None, 1) => write!(f, "\n  index {}", range.start)?,
@@ -239,7 +282,7 @@ impl fmt::Display for Dataset {
             }
             write!(f, ": {}", column.kind)?;
         }
-        Ok(())
+        self.decisions().iter().try_for_each(|decision| write!(f, "\n{decision}"))
     }
 }
 

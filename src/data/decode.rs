@@ -1,8 +1,9 @@
 //! Turning unit states back into tables in the user's terms.
 
+use super::Kind;
 use super::block::Block;
 use super::cells::Cells;
-use super::columns::{Columns, Kind};
+use super::columns::Columns;
 use super::scaling::Unscaling;
 use super::storage::Storage;
 use super::{Dataset, Schema};
@@ -11,12 +12,19 @@ use crate::{Error, Result};
 
 impl Schema {
     /// The table that `states` stand for, with the columns in their original order. A group of
-    /// softmax units gives its most probable category, and a real column is rounded to at most a
+    /// softmax units gives its most probable category, as levels do, and a real column is rounded to at most a
     /// millionth of its scale, which is about the precision of a state.
     pub fn decode(&self, states: &Batch) -> Result<Dataset> {
         check_batch(states, states.rows(), self.rates().len())?;
         let mut blocks: Vec<_> = self.blocks().iter().collect();
         blocks.sort_by_key(|block| block.columns.start);
+        // Growing storage can hold its cells twice over.
+        let reals = if states.is_bits() { 0 } else { self.saved().columns.len() };
+        crate::memory::check(
+            "the table",
+            16 * (states.rows() * reals) as u64,
+            "take fewer rows at a time",
+        )?;
         Ok(self.decode_blocks(&blocks, states))
     }
 
@@ -36,36 +44,18 @@ impl Schema {
         let runs = blocks.iter().flat_map(|block| self.saved().columns.runs(block.columns.clone()));
         runs.for_each(|(range, column)| columns.push(column.clone(), range.len()));
         let decoders: Vec<_> = blocks.iter().map(|block| Decoder::new(self, block)).collect();
-        let widths = blocks.iter().map(|block| block.columns.len());
-        let parts = self.tabulate(states, widths, |part, _, states, cells| {
-            for (i, cell) in cells.iter_mut().enumerate() {
-                *cell = decoders[part].value(i, states);
-            }
-        });
-        Dataset::new(columns, parts)
-    }
-
-    /// Builds parts of these widths in one pass, by `fill(part, row, states, cells)`. A batch that
-    /// is narrower than the model holds the last units.
-    pub(super) fn tabulate(
-        &self,
-        batch: &Batch,
-        widths: impl IntoIterator<Item = usize>,
-        fill: impl Fn(usize, usize, &[f32], &mut [f64]),
-    ) -> Vec<Cells> {
-        let mut parts: Vec<_> = widths.into_iter().map(Storage::dense).collect();
-        let mut states = vec![0.0; self.rates().len()];
-        let mut cells = Vec::new();
-        for row in 0..batch.rows() {
-            batch.read_row(row, &mut states[self.rates().len() - batch.width()..]);
-            for (part, storage) in parts.iter_mut().enumerate() {
+        let mut parts: Vec<_> =
+            blocks.iter().map(|block| Storage::dense(block.columns.len())).collect();
+        let (mut units, mut cells) = (vec![0.0; self.rates().len()], Vec::new());
+        for row in 0..states.rows() {
+            states.read_row(row, &mut units[self.rates().len() - states.width()..]);
+            for (storage, decoder) in parts.iter_mut().zip(&decoders) {
                 cells.clear();
-                cells.resize(storage.width, 0.0);
-                fill(part, row, &states, &mut cells);
+                cells.extend((0..storage.width).map(|i| decoder.value(i, &units)));
                 storage.push(&cells);
             }
         }
-        parts.into_iter().map(Cells::from).collect()
+        Dataset::new(columns, parts.into_iter().map(Cells::from))
     }
 }
 
@@ -84,8 +74,10 @@ impl<'a> Decoder<'a> {
     /// What the block's column `i` stores for these `states`.
     pub fn value(&self, i: usize, states: &[f32]) -> f64 {
         let units = &states[self.block.units_of(i)];
-        match self.block.kind {
+        match &self.block.kind {
             Kind::Categorical(_) => most_probable(units) as f64,
+            Kind::Levels(levels) if levels.len() == 2 => levels[usize::from(units[0] > 0.5)],
+            Kind::Levels(levels) => levels[most_probable(units)],
             Kind::Real => self.unscalings[i].value(units[0]),
             _ => self.on_full_scale(units[0]),
         }
@@ -94,8 +86,11 @@ impl<'a> Decoder<'a> {
     /// The spread of the block's column `i`, given each unit's standard deviation.
     pub fn spread(&self, i: usize, sds: &[f32]) -> f64 {
         let largest = sds[self.block.units_of(i)].iter().copied().fold(0.0, f32::max);
-        match self.block.kind {
+        match &self.block.kind {
             Kind::Real => self.unscalings[i].spread(largest),
+            Kind::Levels(levels) if levels.len() == 2 => {
+                f64::from(largest * (levels[1] - levels[0]) as f32)
+            }
             _ => self.on_full_scale(largest),
         }
     }

@@ -1,12 +1,15 @@
 //! Putting a model's guesses into a table's missing cells.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::columns::{Column, Kind};
+use super::Kind;
+use super::columns::Column;
 use super::dataset::{Band, Cell, Dataset};
 use super::decode::{Decoder, check_batch};
 use super::rows::{Rows, Span};
-use super::spelling::sorted_categories;
+use super::spelling::{may_be_gap, sorted_categories};
+use super::storage::Storage;
 use crate::Result;
 use crate::compute::Batch;
 
@@ -15,84 +18,139 @@ impl Rows {
     /// cells, extra columns and the order of the columns stay as they are. A column of `TRUE` and
     /// `FALSE` gets the more probable of the two, as a categorical one does.
     pub fn filled(&self, states: &Batch) -> Result<Dataset> {
-        check_batch(states, self.len(), self.schema.rates().len())?;
-        let data = self.with_words_in_blank_columns();
-        let (spans, decoders) = self.spans_with_gaps();
-        let kinds: Vec<_> = spans.iter().map(|span| self.kind_with_unseen(span)).collect();
-        let widths = spans.iter().map(|span| span.cells.width());
-        let parts = self.schema.tabulate(states, widths, |part, row, states, cells| {
-            spans[part].cells.read(row, cells, |i, value| {
-                if !value.is_nan() {
-                    return value;
-                }
-                let column = spans[part].source + i;
-                let has_words =
-                    kinds[part] == Kind::Binary && data.columns.get(column).words.is_some();
-                match data.cell_at(row, column) {
-                    Cell::Missing if has_words => decoders[part].value(i, states).round(),
-                    Cell::Missing => decoders[part].value(i, states),
-                    unseen => code_of(&kinds[part], &unseen.to_string()),
-                }
-            });
-        });
-        let bands = spans.iter().zip(kinds).zip(parts);
-        let bands = bands.map(|((span, kind), cells)| Band { first: span.source, kind, cells });
-        Ok(data.replaced(bands))
+        self.filler_with(states, Filler::add_values).map(Filler::values)
     }
 
     /// The spread of each cell of [`filled`](Self::filled) in the user's units, given each unit's
     /// standard deviation. A category has the largest among its units, and an observed cell has 0.
     pub fn spreads(&self, sds: &Batch) -> Result<Dataset> {
-        check_batch(sds, self.len(), self.schema.rates().len())?;
-        let (spans, decoders) = self.spans_with_gaps();
-        let parts = self.schema.tabulate(sds, [self.data.width()], |_, row, sds, spreads| {
-            for (Span { source, cells, .. }, decoder) in spans.iter().zip(&decoders) {
-                cells.visit(row, |i, value| {
-                    if value.is_nan() && self.data.cell_at(row, source + i) == Cell::Missing {
-                        spreads[source + i] = decoder.spread(i, sds);
-                    }
-                });
-            }
-        });
-        let real = |column: &Column| Column { name: column.name.clone(), ..Kind::Real.into() };
-        Ok(Dataset::new(self.data.columns().map(real).collect(), parts))
+        self.filler_with(sds, Filler::add_spreads).map(|mut filler| filler.spreads())
     }
 
-    /// In the order of the table's columns.
-    fn spans_with_gaps(&self) -> (Vec<&Span>, Vec<Decoder<'_>>) {
-        let mut spans: Vec<_> = self.spans.iter().filter(|span| span.has_gaps).collect();
-        spans.sort_by_key(|span| span.source);
-        spans.into_iter().map(|span| (span, Decoder::new(&self.schema, &span.block))).unzip()
-    }
-
-    /// The data set, where a column with no observed cell spells 0 and 1 as the model's does.
-    fn with_words_in_blank_columns(&self) -> Dataset {
-        let mut columns: Vec<_> = self.data.columns().cloned().collect();
-        for Span { block, source, cells, .. } in &self.spans {
-            for (i, index) in block.columns.clone().enumerate() {
-                let words = &self.schema.saved().columns.get(index).words;
-                if words.is_some() && (0..self.len()).all(|row| cells.get(row, i).is_nan()) {
-                    columns[source + i].words = words.clone();
-                }
-            }
+    fn filler_with<'a>(
+        &'a self,
+        batch: &Batch,
+        add: fn(&mut Filler<'a>, usize, &[f32]),
+    ) -> Result<Filler<'a>> {
+        check_batch(batch, self.len(), self.schema.rates().len())?;
+        let (mut filler, mut units) = (Filler::new(self)?, vec![0.0; batch.width()]);
+        for row in 0..self.len() {
+            batch.read_row(row, &mut units);
+            add(&mut filler, row, &units);
         }
-        Dataset { columns: Arc::new(columns.into_iter().collect()), ..self.data.clone() }
-    }
-
-    /// The kind of a span, with the table's unseen categories after the model's own.
-    fn kind_with_unseen(&self, span: &Span) -> Kind {
-        let Some(known) = span.block.kind.categories() else { return span.block.kind.clone() };
-        let rows = (0..self.unseen.len()).filter(|&row| self.unseen[row] > 0);
-        let unseen = rows
-            .flat_map(|row| (0..span.cells.width()).map(move |i| (row, i)))
-            .filter(|&(row, i)| span.cells.get(row, i).is_nan())
-            .map(|(row, i)| self.data.cell_at(row, span.source + i))
-            .filter(|&cell| cell != Cell::Missing);
-        Kind::categorical(known.iter().chain(&sorted_categories(unseen.map(|c| c.to_string()))))
+        Ok(filler)
     }
 }
 
-fn code_of(kind: &Kind, category: &str) -> f64 {
-    let code = kind.categories().and_then(|list| list.iter().position(|other| other == category));
-    code.map_or(f64::NAN, |code| code as f64)
+/// Gathers the guesses for a table's gaps, row after row. Its memory follows their number.
+pub(crate) struct Filler<'a> {
+    data: Dataset,
+    /// In the order of the table's columns.
+    stretches: Vec<Stretch<'a>>,
+    spreads: Storage,
+}
+
+/// Neighbouring columns with gaps.
+struct Stretch<'a> {
+    /// Under a kind that holds both their own cells and the model's guesses.
+    band: Band,
+    decoder: Decoder<'a>,
+    guesses: Vec<f64>,
+}
+
+impl<'a> Filler<'a> {
+    pub fn new(rows: &'a Rows) -> Result<Self> {
+        let (mut data, mut stretches) = (rows.data.clone(), Vec::new());
+        for span in rows.spans.iter().filter(|span| span.has_gaps) {
+            let own = data.bands(span.source..span.source + span.cells.width()).next();
+            let own = own.expect("a span is one band");
+            let kind = kind_for(&own, span, rows.unseen() > 0);
+            let band = Band { cells: data.conform(&own, &kind, |_| false)?, kind, ..own };
+            // A column with no observed cell spells 0 and 1 as the model's does.
+            for (i, index) in span.block.columns.clone().enumerate() {
+                let words = rows.schema.saved().columns.get(index).words.clone();
+                if words.is_some() && (0..rows.len()).all(|row| band.cells.get(row, i).is_nan()) {
+                    let column = Column { words, ..data.columns.get(span.source + i).clone() };
+                    Arc::make_mut(&mut data.columns).set(span.source + i, column);
+                }
+            }
+            let decoder = Decoder::new(&rows.schema, &span.block);
+            stretches.push(Stretch { band, decoder, guesses: Vec::new() });
+        }
+        stretches.sort_by_key(|stretch| stretch.band.first);
+        Ok(Self { spreads: Storage::sparse(data.width()), data, stretches })
+    }
+
+    /// Takes the guesses for `row` from the states of all the units.
+    pub fn add_values(&mut self, row: usize, states: &[f32]) {
+        for Stretch { band, decoder, guesses } in &mut self.stretches {
+            band.each_gap(row, |i| {
+                let has_words = band.kind == Kind::Binary
+                    && self.data.columns.get(band.first + i).words.is_some();
+                let guess = decoder.value(i, states);
+                guesses.push(if has_words { guess.round() } else { guess });
+            });
+        }
+    }
+
+    pub fn add_spreads(&mut self, row: usize, sds: &[f32]) {
+        let mut entries = Vec::new();
+        for Stretch { band, decoder, .. } in &self.stretches {
+            band.each_gap(row, |i| entries.push(((band.first + i) as u32, decoder.spread(i, sds))));
+        }
+        self.spreads.pad(row);
+        self.spreads.push_entries(entries);
+    }
+
+    pub fn spreads(&mut self) -> Dataset {
+        let mut spreads = std::mem::replace(&mut self.spreads, Storage::sparse(0));
+        spreads.pad(self.data.len());
+        let columns = self.data.columns().map(|column| column.of_kind(Kind::Real)).collect();
+        Dataset { index: self.data.index.clone(), ..Dataset::new(columns, [spreads.into()]) }
+    }
+
+    pub fn values(self) -> Dataset {
+        self.data.replaced(self.stretches.into_iter().map(|Stretch { band, guesses, .. }| {
+            let mut guesses = guesses.into_iter();
+            let fill =
+                |cell: f64| if cell.is_nan() { guesses.next().unwrap_or(cell) } else { cell };
+            let was_seen = |row, column, _: &str| !band.cells.get(row, column).is_nan();
+            Band { cells: band.cells.map_values(fill).spelt_like(&band.cells, was_seen), ..band }
+        }))
+    }
+}
+
+impl Band {
+    fn each_gap(&self, row: usize, mut see: impl FnMut(usize)) {
+        self.cells.visit(row, |i, value| {
+            if value.is_nan() {
+                see(i);
+            }
+        });
+    }
+}
+
+/// The model's kind, widened for those of the table's cells that it does not have as they are spelt.
+fn kind_for(own: &Band, span: &Span, has_unseen: bool) -> Kind {
+    let known = match &span.block.kind {
+        Kind::Categorical(known) => known,
+        Kind::Levels(_) if has_unseen => return Kind::Real,
+        kind => return kind.clone(),
+    };
+    let mut texts = BTreeSet::from_iter(own.kind.categories().unwrap_or_default().iter().cloned());
+    for row in (0..own.cells.storage.rows).filter(|_| own.kind.categories().is_none()) {
+        own.cells.read(row, &mut vec![(); own.cells.width()], |i, value| {
+            let plain = || Cell::number(value).to_string();
+            texts.insert(
+                own.cells
+                    .spelling(row, i)
+                    .filter(|_| !value.is_nan())
+                    .map_or_else(plain, |text| text.trim().into()),
+            );
+        });
+    }
+    known.iter().for_each(|text| _ = texts.remove(text));
+    Kind::categorical(
+        known.iter().chain(&sorted_categories(texts.into_iter().filter(|text| !may_be_gap(text)))),
+    )
 }

@@ -1,32 +1,34 @@
 //! Making a schema: from data, from units, or from another schema.
 
+use super::Kind;
 use super::block::{blocks, checked_blocks};
-use super::columns::{ColumnRef, Columns, Kind};
+use super::columns::{ColumnRef, Columns};
+use super::identifiers::refuse_identifiers;
 use super::saved::Saved;
 use super::statistics::{self, Statistics};
 use super::{Dataset, Scaling, Schema};
 use crate::units::{Family, Units};
 use crate::{Error, Result};
 
-/// The most categories in a fitted column. More are nearly always names or identifiers.
-const MOST_CATEGORIES: usize = 1000;
-
 impl Schema {
     /// Fits the scaling and frequencies of `data`, leaving out missing cells and rows of weight 0.
     /// `targets` are the columns to be predicted, such as a class label.
     pub fn fit(data: &Dataset, targets: &[ColumnRef]) -> Result<Self> {
-        let columns = Columns::clone(&data.columns);
+        let columns = data.columns.joined();
         if data.cluster.gather(columns.clone()).iter().any(|other| *other != columns) {
             return Err(Error::Unsupported(
                 "the ranks' shares differ in their columns: call `as_share` after changing them"
                     .into(),
             ));
         }
-        refuse_identifiers(&columns)?;
+        let [rows] = statistics::sum_rows(data, 1, |_, _, sums| sums[0][0] += 1.0)[0];
+        refuse_identifiers(&columns, rows as usize)?;
         let targets = columns.indices_of(targets)?;
         let blocks = checked_blocks(&columns, &targets)?;
         let Statistics { scalings, rates, rows } = statistics::measure(data, &blocks)?;
-        Ok(Self::new(Saved { columns, targets, scalings, rates, rows }, blocks))
+        let notation =
+            data.origin.as_ref().map(|origin| origin.notation.clone()).unwrap_or_default();
+        Ok(Self::new(Saved { columns, targets, scalings, rates, rows, notation }, blocks))
     }
 
     /// The schema of a hand-built net: no names, no scaling, and categories `0`, `1` and so on.
@@ -50,7 +52,8 @@ impl Schema {
             columns.push(kind.into(), count);
         }
         let blocks = blocks(&columns, &[]);
-        Self::new(Saved { columns, targets: Vec::new(), scalings, rates, rows: 0 }, blocks)
+        let (targets, notation) = Default::default();
+        Self::new(Saved { columns, targets, scalings, rates, rows: 0, notation }, blocks)
     }
 
     /// The schema of `data` with these `targets`, whose other columns must be this schema's inputs.
@@ -92,19 +95,4 @@ impl Schema {
         }
         Ok(Self::new(saved, fitted.blocks().to_vec()))
     }
-}
-
-fn refuse_identifiers(columns: &Columns) -> Result<()> {
-    let mut runs = columns.runs(0..columns.len());
-    let Some((range, column)) = runs.find(|(_, column)| column.kind.units() > MOST_CATEGORIES)
-    else {
-        return Ok(());
-    };
-    let reference = column.name().map_or(range.start.to_string(), |name| format!("{name:?}"));
-    let cause = format!(
-        "has {} categories, and the limit is {MOST_CATEGORIES}: if it is an identifier, a date or \
-         free text, remove it from the file or drop it with `without({reference})`",
-        column.kind.units()
-    );
-    Err(Error::Column { column: columns.label(range.start), cause })
 }

@@ -1,76 +1,94 @@
-//! Guessing the kinds of columns of numbers.
+//! The kinds of columns of numbers, which follow from their values alone.
 
-use super::FEWEST_PIXELS;
+use super::Kind;
 use super::cells::Cells;
-use super::columns::{Columns, Kind};
-use super::storage::is_bit;
+use super::columns::Columns;
 
-/// What one column has held so far.
+/// The numbers that spins, flags and genotypes are written in.
+const CODES: [f64; 4] = [-1.0, 0.0, 1.0, 2.0];
+
+/// The distinct values of a column, as far as they matter.
 #[derive(Clone, Copy, Default)]
 struct Tally {
-    is_real: bool,
-    ones: usize,
-    missing: usize,
+    /// One bit for each of [`CODES`].
+    codes: u8,
+    /// The first other value, and whether there has been a second.
+    other: Option<f64>,
+    varies: bool,
+    /// The cells that are not 0. Sparse rows leave out the rest.
+    visited: usize,
 }
 
-pub(super) fn infer_columns(cells: &Cells) -> Columns {
-    if cells.is_bits() || looks_like_images(cells) {
+impl Tally {
+    const ZERO: u8 = 0b10;
+    const BITS: u8 = 0b110;
+
+    fn see(&mut self, value: f64) {
+        self.visited += usize::from(value != 0.0);
+        match CODES.iter().position(|&code| code == value) {
+            Some(code) => self.codes |= 1 << code,
+            None if value.is_nan() => {}
+            None => self.varies |= *self.other.get_or_insert(value) != value,
+        }
+    }
+
+    fn is_real(&self) -> bool {
+        self.varies || self.codes.count_ones() > if self.other.is_some() { 0 } else { 3 }
+    }
+
+    fn is_binary(&self) -> bool {
+        self.other.is_none() && self.codes & !Self::BITS == 0
+    }
+
+    fn values(&self) -> impl Iterator<Item = f64> {
+        let codes = (0..CODES.len()).filter(|code| self.codes >> code & 1 == 1);
+        codes.map(|code| CODES[code]).chain(self.other)
+    }
+}
+
+/// The columns of `cells`. Only those that pass `counts` are looked at.
+pub(super) fn infer_kinds(cells: &Cells, counts: impl Fn(usize) -> bool) -> Columns {
+    if cells.is_bits() {
         return Columns::uniform(Kind::Binary, cells.width());
     }
     let rows = cells.storage.rows;
     let mut tallies = vec![Tally::default(); cells.width()];
     for row in 0..rows {
         cells.visit(row, |i, value| {
-            let tally = &mut tallies[i];
-            if !tally.is_real {
-                tally.is_real = !is_bit(value) & !value.is_nan();
-                tally.ones += usize::from(value == 1.0);
-                tally.missing += usize::from(value.is_nan());
+            if !tallies[i].varies {
+                tallies[i].see(value);
             }
         });
         // Most tables of measurements are settled after a few rows.
-        if row.is_power_of_two() && tallies.iter().all(|tally| tally.is_real) {
+        if row.is_power_of_two() && tallies.iter().all(Tally::is_real) {
             return Columns::uniform(Kind::Real, cells.width());
         }
     }
+    tallies
+        .iter_mut()
+        .filter(|tally| tally.visited < rows)
+        .for_each(|tally| tally.codes |= Tally::ZERO);
 
-    // Among real columns, 0 and 1 can be chance, and a later row may hold any number there.
-    let is_constant = |tally: &Tally| tally.ones == 0 || tally.ones + tally.missing == rows;
-    let reals = tallies.iter().filter(|tally| tally.is_real).count();
-    let flags = tallies.iter().filter(|tally| !tally.is_real && !is_constant(tally)).count();
-    let are_pixels = flags > 0 && reals > 3 * flags && looks_like_raw_pixels(cells);
-    let is_chance = |tally: &Tally| {
-        reals >= flags.max(1) && is_constant(tally) || are_pixels && 20 * tally.ones <= rows
+    let counted =
+        || tallies.iter().enumerate().filter(|&(at, _)| counts(at)).map(|(_, tally)| tally);
+    let all =
+        Tally { codes: counted().fold(0, |all, tally| all | tally.codes), ..Tally::default() };
+    let has_others = counted().any(|tally| tally.other.is_some());
+    // A rare allele or a frozen spin shows too few of its levels, so the sites of an array share theirs.
+    let wider = counted().filter(|tally| !tally.is_binary()).count();
+    if !has_others && !all.is_real() && wider > 1 && 10 * wider >= counted().count() {
+        return Columns::uniform(Kind::Levels(all.values().collect()), cells.width());
+    }
+    let has_reals = counted().any(Tally::is_real);
+    let kind = |tally: &Tally| match tally.values().count() {
+        _ if tally.is_real() => Kind::Real,
+        // One row shows no constant. Among bits, a column of zeros is a pixel that was never lit.
+        1 if rows > 1 && (has_reals || !tally.is_binary()) => {
+            Kind::Levels(tally.values().collect())
+        }
+        _ if tally.is_binary() => Kind::Binary,
+        1 => Kind::Real,
+        _ => Kind::Levels(tally.values().collect()),
     };
-    let kind =
-        |tally: &Tally| if tally.is_real || is_chance(tally) { Kind::Real } else { Kind::Binary };
     tallies.iter().map(|tally| kind(tally).into()).collect()
-}
-
-/// Whole numbers from 0 to 255, of which a quarter or more are 0.
-fn looks_like_raw_pixels(cells: &Cells) -> bool {
-    let is_no_byte = |value: f64| !value.is_nan() && value != f64::from(value as u8);
-    if cells.width() < FEWEST_PIXELS || cells.find(is_no_byte).is_some() {
-        return false;
-    }
-    let mut lit = 0;
-    for row in 0..cells.storage.rows {
-        cells.visit(row, |_, value| lit += usize::from(value > 0.0));
-    }
-    4 * lit <= 3 * cells.storage.rows * cells.width()
-}
-
-fn looks_like_images(cells: &Cells) -> bool {
-    if cells.width() < FEWEST_PIXELS || cells.find_outside(1.0).is_some() {
-        return false;
-    }
-    let mut grey = 0;
-    let mut missing = 0;
-    for row in 0..cells.storage.rows {
-        cells.visit(row, |_, value| {
-            grey += usize::from((value > 0.0) & (value < 1.0));
-            missing += usize::from(value.is_nan());
-        });
-    }
-    10 * grey <= 9 * (cells.storage.rows * cells.width() - missing)
 }

@@ -5,17 +5,26 @@
 
 mod bind;
 mod block;
+mod builder;
 mod cells;
 mod columns;
 mod construct;
+mod convert;
 mod dataset;
 pub mod datasets;
 mod decode;
+mod edit;
 mod fill;
 mod fit;
+mod identifiers;
 mod infer;
-mod kinds;
+mod kind;
+#[cfg(feature = "files")]
+mod later;
 mod matching;
+mod number;
+mod origin;
+mod pages;
 #[cfg(feature = "files")]
 mod read;
 #[cfg(any(feature = "files", feature = "pictures"))]
@@ -29,13 +38,20 @@ mod share;
 mod spelling;
 mod statistics;
 mod storage;
+mod texts;
+mod translate;
 mod write;
 
-pub use columns::{Column, ColumnRef, Kind};
-pub use construct::Number;
+pub use builder::DatasetBuilder;
+pub use columns::{Column, ColumnRef};
 pub use dataset::{Cell, Dataset};
+pub(crate) use fill::Filler;
+pub use kind::Kind;
+pub use number::{Number, ToCell};
 #[cfg(feature = "files")]
 pub use read::Reader;
+#[cfg(feature = "files")]
+pub use replace::check_writable;
 #[cfg(any(feature = "files", feature = "pictures"))]
 pub(crate) use replace::replace_file;
 pub use rows::{Encoded, Rows};
@@ -44,8 +60,6 @@ pub use schema::Schema;
 
 /// The most columns in a table, and the most units that they may become.
 const MOST_COLUMNS: u64 = 1 << 24;
-/// The fewest columns that are taken for an image, which is 4 × 4 pixels.
-const FEWEST_PIXELS: usize = 16;
 
 #[cfg(all(doctest, feature = "files"))]
 #[doc = include_str!("../../docs/data.md")]

@@ -8,8 +8,8 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::cells::Cells;
-use super::columns::{Column, ColumnRef, Columns, Kind};
-use super::dataset::{Band, Dataset};
+use super::columns::{Column, ColumnRef, Columns};
+use super::dataset::{Band, Dataset, Part};
 use crate::{Error, Result};
 
 impl Dataset {
@@ -92,7 +92,8 @@ impl Dataset {
                 .or_insert_with(|| Arc::new(storage.select(&rows)));
             Cells { storage: Arc::clone(copy), columns: columns.clone() }
         });
-        let selected = self.rebuilt(Columns::clone(&self.columns), parts);
+        let index = self.index.as_ref().map(|index| Arc::new(index.select(&rows)));
+        let selected = Self { index, ..self.rebuilt(Columns::clone(&self.columns), parts) };
         match &self.weights {
             Some(weights) => selected.with_weights(rows.iter().map(|&row| weights[row])),
             None => Ok(selected),
@@ -119,15 +120,45 @@ impl Dataset {
         Ok((self.select(rows)?, self.select(rest)?))
     }
 
+    /// The same cells, which are then written in their plainest form: `1.5` for `1.50` or `1,5`, and
+    /// `NA` for any gap. The file's index is left out.
+    #[must_use]
+    pub fn without_spellings(&self) -> Self {
+        let plain = |Part { cells, .. }: &Part| match cells.storage.spellings {
+            Some(_) => cells.map_values(|cell| cell),
+            None => cells.clone(),
+        };
+        let Self { parts, .. } = Self::new(Columns::default(), self.parts.iter().map(plain));
+        Self { parts, index: None, origin: None, ..self.clone() }
+    }
+
+    /// Puts a band of one column in the place of the table's own, without copying the others.
+    pub(super) fn replace(&mut self, Band { first, kind, cells }: Band) {
+        let (column, old) = (self.columns.get(first).of_kind(kind), self.band(first).cells);
+        Arc::make_mut(&mut self.columns).set(first, column);
+        if Arc::ptr_eq(&old.storage, &cells.storage) {
+            return;
+        }
+        Arc::make_mut(&mut self.parts).edit(
+            |part| part.is_before(first),
+            |parts, at| {
+                let (old, before) = (&parts[at], first - parts[at].first);
+                let after = old.cells.slice(before + 1, old.cells.width() - before - 1);
+                let new =
+                    [(old.first, old.cells.slice(0, before)), (first, cells), (first + 1, after)];
+                let new = new.into_iter().filter(|(_, cells)| cells.width() > 0);
+                parts.splice(at..=at, new.map(|(first, cells)| Part { first, cells }));
+            },
+        );
+    }
+
     /// The table with `bands`, which must be in order, in the place of its own. Names stay.
     pub(super) fn replaced(&self, bands: impl IntoIterator<Item = Band>) -> Self {
         let mut draft = Draft::default();
         for Band { first, kind, cells } in bands {
             draft.copy(self, draft.columns.len()..first);
             for (range, old) in self.columns.runs(first..first + cells.width()) {
-                let words = old.words.clone().filter(|_| kind == Kind::Binary);
-                let column = Column { name: old.name.clone(), kind: kind.clone(), words };
-                draft.columns.push(column, range.len());
+                draft.columns.push(old.of_kind(kind.clone()), range.len());
             }
             draft.parts.push(cells);
         }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::Kind;
 use super::block::Block;
 use super::cells::{Cells, Found, set_bit};
-use super::columns::Kind;
 use super::schema::Schema;
 use super::{Dataset, statistics};
 use crate::Result;
@@ -49,6 +49,7 @@ pub(super) struct Span {
     pub block: Block,
     /// The table's index of the first column.
     pub source: usize,
+    /// A category or level is its place in the model's list.
     pub cells: Cells,
     pub has_gaps: bool,
 }
@@ -96,6 +97,11 @@ impl Rows {
     /// Whether any unit of any row is unobserved.
     pub fn has_missing(&self) -> bool {
         !self.absent.is_empty() || !self.incomplete.is_empty()
+    }
+
+    /// The number of cells whose category or level the model has not seen.
+    pub fn unseen(&self) -> usize {
+        self.unseen.iter().map(|&count| count as usize).sum()
     }
 
     /// The units that the rows become.
@@ -147,8 +153,9 @@ impl Rows {
 
     /// Refuses categories that the model has no unit for, which can be scored but not trained on.
     pub fn require_known_categories(&self) -> Result<()> {
-        let cause = "is not one of the model's categories: list them all with `Kind::categorical` \
-                     before the model is built";
+        let cause = "is not one of the values that the model has for this column: give it its kind \
+                     before the model is built, with all the categories in `Kind::categorical`, or \
+                     as `Kind::Real`";
         self.refuse(self.first_unseen, cause)
     }
 
@@ -195,9 +202,9 @@ impl Rows {
 
     fn write_bits(&self, row: usize, words: &mut [u32]) {
         for span in &self.spans {
-            match span.block.kind {
-                Kind::Categorical(_) => span.each_hot_unit(row, |unit| set_bit(words, unit, true)),
-                _ => span.cells.read_bits(row, words, span.block.first_unit),
+            match span.block.kind.group() {
+                Some(_) => span.each_hot_unit(row, |unit| set_bit(words, unit, true)),
+                None => span.cells.read_bits(row, words, span.block.first_unit),
             }
         }
     }
@@ -205,7 +212,9 @@ impl Rows {
     fn write_states(&self, row: usize, states: &mut [f32]) {
         for span @ Span { block, cells, .. } in &self.spans {
             match block.kind {
-                Kind::Categorical(_) => span.each_hot_unit(row, |unit| states[unit] = 1.0),
+                _ if block.kind.group().is_some() => {
+                    span.each_hot_unit(row, |unit| states[unit] = 1.0)
+                }
                 Kind::Real => {
                     let scalings = self.schema.scalings(block);
                     let out = &mut states[block.units()];

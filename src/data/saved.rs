@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::Kind;
 use super::block::checked_blocks;
-use super::columns::{Columns, Kind};
+use super::columns::Columns;
+use super::origin::Notation;
 use super::{Scaling, Schema};
 use crate::{Error, Result};
 
 /// What is saved. All else follows from it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Saved {
     pub columns: Columns,
     pub targets: Vec<usize>,
@@ -18,6 +20,17 @@ pub(super) struct Saved {
     pub rates: Vec<f32>,
     /// How many rows it was fitted on.
     pub rows: u64,
+    #[serde(default, skip_serializing_if = "Notation::is_default")]
+    pub notation: Notation,
+}
+
+/// How the data's file was written makes no difference to the model.
+impl PartialEq for Saved {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { columns, targets, scalings, rates, rows, notation: _ } = self;
+        (columns, targets, scalings, rates, rows)
+            == (&other.columns, &other.targets, &other.scalings, &other.rates, &other.rows)
+    }
 }
 
 impl Schema {

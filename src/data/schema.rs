@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Kind;
 use super::block::Block;
-use super::columns::{Column, ColumnRef, Kind};
+use super::columns::{Column, ColumnRef};
 use super::saved::Saved;
 use super::scaling::Scaling;
 use crate::Result;
@@ -43,10 +44,10 @@ impl Schema {
     pub(super) fn new(saved: Saved, blocks: Vec<Block>) -> Self {
         let units = blocks.iter().flat_map(|block| {
             let width = block.columns.len();
-            match &block.kind {
-                Kind::Binary | Kind::Intensity { .. } => vec![Units::sigmoid(width)],
-                Kind::Real => vec![Units::gaussian(width)],
-                Kind::Categorical(list) => vec![Units::softmax(list.len()); width],
+            match (&block.kind, block.kind.group()) {
+                (_, Some(size)) => vec![Units::softmax(size); width],
+                (Kind::Real, _) => vec![Units::gaussian(width)],
+                _ => vec![Units::sigmoid(width)],
             }
         });
         Self(Arc::new(Inner { units: units.collect(), saved, blocks }))

@@ -3,9 +3,11 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::columns::{Column, Columns, Kind};
+use super::Kind;
+use super::columns::{Column, Columns};
 use super::dataset::Dataset;
 use super::spelling::sorted_categories;
+use super::storage::is_bit;
 use crate::cluster::Cluster;
 use crate::{Error, Result};
 
@@ -83,7 +85,7 @@ fn unite(ours: &Columns, theirs: &Columns, rank: usize) -> Result<Columns> {
         }
         let kind = match (&own.kind, &other.kind) {
             (a, b) if a == b => return Ok(own.clone()),
-            (a, b) if a.reads_like(b) => Kind::Real,
+            (a, b) if a.reads_like(b) => unite_numbers(a, b),
             (Kind::Categorical(a), Kind::Categorical(b)) => {
                 Kind::categorical(sorted_categories(a.iter().chain(b.iter()).cloned()))
             }
@@ -97,4 +99,15 @@ fn unite(ours: &Columns, theirs: &Columns, rank: usize) -> Result<Columns> {
         Ok(Column { name: own.name.clone(), ..kind.into() })
     };
     ours.iter().zip(theirs.iter()).enumerate().map(column).collect()
+}
+
+/// Of two kinds of plain numbers, the one that holds the other's values, or else `Real`.
+fn unite_numbers(a: &Kind, b: &Kind) -> Kind {
+    let holds = |(wide, narrow): &(&Kind, &Kind)| match narrow {
+        Kind::Binary => wide.admits(0.0) && wide.admits(1.0),
+        Kind::Levels(levels) if **wide == Kind::Binary => levels.iter().copied().all(is_bit),
+        Kind::Levels(levels) => levels.iter().all(|&level| wide.admits(level)),
+        _ => false,
+    };
+    [(a, b), (b, a)].into_iter().find(holds).map_or(Kind::Real, |(wide, _)| wide.clone())
 }

@@ -3,6 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+/// More distinct values than this in a column are measurements and not codes.
+pub(super) const MOST_CODES: usize = 10;
+/// Whole numbers from here on are not all exact as `f64`.
+pub(super) const EXACT: f64 = (1u64 << 53) as f64;
+
 /// Prints the fewest digits that identify a float, with an exponent if it is extreme.
 pub(super) struct Shortest<T>(pub T);
 
@@ -15,6 +20,21 @@ impl<T: Copy + Into<f64> + fmt::Display + fmt::LowerExp> fmt::Display for Shorte
             write!(f, "{:e}", self.0)
         }
     }
+}
+
+/// Prints a number as CSV has it.
+pub(super) struct Written(pub f64);
+
+impl fmt::Display for Written {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if came_from_f32(self.0) { Shortest(self.0 as f32).fmt(f) } else { Shortest(self.0).fmt(f) }
+    }
+}
+
+/// Whether `value` is exactly an `f32` and has more than eight decimals. One with fewer, such as
+/// 1234567.125, may fit an `f32` by chance, and keeps all its digits.
+pub(super) fn came_from_f32(value: f64) -> bool {
+    f64::from(value as f32) == value && (value * 256.0).fract() != 0.0
 }
 
 /// The meaning of `TRUE` or `false`, in any case.
@@ -38,21 +58,32 @@ pub(super) fn sorted_categories(texts: impl Iterator<Item = String>) -> Vec<Stri
     keyed.into_iter().map(|(_, text)| text).collect()
 }
 
-/// Whether `text` is written after an apostrophe. Text that already looks guarded is guarded again.
+/// Comes before the spelling of a mark of a gap that was quoted, and so may be a category. Text from
+/// a file never has it.
+pub(super) const QUOTED: char = '\0';
+
+/// Whether a spreadsheet would run `text` as a formula. Text that already looks guarded counts too.
 pub(super) fn needs_guard(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
     let is_formula = bare.trim_start().starts_with(['=', '+', '-', '@']);
-    is_formula && bare.len() > 1 && value_of(bare).is_none() || !bare.is_empty() && is_gap(bare)
+    is_formula && bare.len() > 1 && value_of(bare).is_none()
 }
 
-/// Takes off the apostrophe that `write_csv` puts before some text.
+/// Takes off the apostrophe that keeps text from being a formula or a gap.
 #[cfg(feature = "files")]
 pub(super) fn unguard(text: &str) -> &str {
-    text.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(text)
+    let is_guarded = |rest: &&str| needs_guard(rest) || !rest.is_empty() && is_gap(rest);
+    text.strip_prefix('\'').filter(is_guarded).unwrap_or(text)
 }
 
-/// Whether `text` is one of the ways in which files mark a missing cell.
+/// Whether `text`, without quotes, marks a missing cell in any column.
 pub(super) fn is_gap(text: &str) -> bool {
     matches!(text, "" | "?" | "NA" | "null" | "NULL" | "<NA>" | "#N/A")
         || ["n/a", "nan", "-nan"].iter().any(|gap| text.eq_ignore_ascii_case(gap))
+}
+
+/// Whether `text` marks a missing cell among numbers. That includes Python's `None`, and Stata's `.`
+/// and `.a` to `.z`.
+pub(super) fn may_be_gap(text: &str) -> bool {
+    is_gap(text) || matches!(text.as_bytes(), b"None" | b"." | [b'.', b'a'..=b'z'])
 }

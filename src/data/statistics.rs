@@ -1,8 +1,8 @@
 //! The means, spreads and frequencies that a schema is fitted to.
 
+use super::Kind;
 use super::block::Block;
 use super::cells::Cells;
-use super::columns::Kind;
 use super::dataset::{Band, Dataset};
 use super::scaling::Scaling;
 use crate::{Error, Result};
@@ -21,18 +21,24 @@ pub(super) fn measure(data: &Dataset, blocks: &[Block]) -> Result<Statistics> {
     let mut scalings = Vec::new();
     let mut rates = Vec::new();
     for block in blocks {
-        let bands: Vec<_> = data.bands(block.columns.clone()).collect();
+        let mut bands: Vec<_> = data.bands(block.columns.clone()).collect();
+        if let Kind::Levels(levels) = &block.kind {
+            bands.iter_mut().for_each(|band| band.cells = band.cells.places_among(levels));
+        }
         let view = View { data, block, bands };
         let observed = view.observed(all);
+        if let Some(blank) = observed.iter().position(|&[rows, _]| rows == 0.0) {
+            return Err(data.columns.blank(block.columns.start + blank));
+        }
         let size = block.kind.units();
-        let means: Vec<_> = (view.totals().iter().enumerate())
+        let means: Vec<_> = (view.totals(&observed).iter().enumerate())
             .map(|(unit, total)| total / observed[unit / size][1].max(f64::MIN_POSITIVE))
             .collect();
         if block.kind == Kind::Real {
             scalings.extend(view.spreads(&means, &observed)?);
             rates.extend(means.iter().map(|_| 0.0));
         } else {
-            let outcomes = if block.kind.categories().is_some() { size } else { 2 };
+            let outcomes = block.kind.group().unwrap_or(2);
             rates.extend(means.iter().enumerate().map(|(unit, mean)| {
                 rate(mean / block.kind.full_scale(), observed[unit / size][0], outcomes)
             }));
@@ -102,21 +108,26 @@ impl View<'_> {
     }
 
     /// The weighted sum of each column, or the weight of each category of each column.
-    fn totals(&self) -> Vec<f64> {
-        let kind = &self.block.kind;
-        let size = self.block.kind.units();
+    fn totals(&self, observed: &[[f64; 2]]) -> Vec<f64> {
+        let Some(size) = self.block.kind.group() else {
+            let sums = self.sum::<1>(1, |cells, _, row, weight, sums| {
+                cells.visit(row, |i, v| sums[i][0] += if v.is_nan() { 0.0 } else { weight * v });
+            });
+            return sums.into_flattened();
+        };
         let sums = self.sum::<1>(size, |cells, _, row, weight, sums| {
-            if kind.categories().is_none() {
-                return cells
-                    .visit(row, |i, v| sums[i][0] += if v.is_nan() { 0.0 } else { weight * v });
-            }
-            for (i, code) in (0..cells.width()).map(|i| (i, cells.get(row, i))) {
-                if !code.is_nan() {
+            cells.visit(row, |i, code| {
+                if code > 0.0 {
                     sums[i * size + code as usize][0] += weight;
                 }
-            }
+            });
         });
-        sums.into_flattened()
+        // Sparse rows leave out the first category.
+        let mut sums = sums.into_flattened();
+        for (group, [_, weight]) in sums.chunks_mut(size).zip(observed) {
+            group[0] = (weight - group.iter().sum::<f64>()).max(0.0);
+        }
+        sums
     }
 
     /// A second pass around the means, which keeps the precision of columns such as timestamps.
@@ -132,9 +143,6 @@ impl View<'_> {
         });
         let scaling = |(i, sums): (usize, &mut [f64; 4])| {
             let [rows, weight] = seen[i];
-            if rows == 0.0 {
-                return Ok(Scaling::IDENTITY);
-            }
             if sums[0] < rows {
                 // The zeros that sparse rows leave out.
                 add(sums, terms(0.0, weight - sums[1], -means[i]));

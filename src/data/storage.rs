@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use super::texts::Spellings;
+
 /// Row-major cells. A missing cell is NaN.
 pub(super) struct Storage {
     pub rows: usize,
     pub width: usize,
     pub values: Values,
+    pub spellings: Option<Box<Spellings>>,
 }
 
 pub(super) enum Values {
@@ -60,55 +63,47 @@ fn gather<T: Copy>(values: &[T], stride: usize, rows: &[usize]) -> Vec<T> {
 }
 
 impl Storage {
+    pub fn new(rows: usize, width: usize, values: Values) -> Self {
+        Self { rows, width, values, spellings: None }
+    }
+
     /// No rows yet. It starts as bits and widens when a row needs it.
     pub fn dense(width: usize) -> Self {
-        Self { rows: 0, width, values: Values::Bits(Vec::new()) }
+        Self::new(0, width, Values::Bits(Vec::new()))
     }
 
     /// No rows yet, and only the cells that are not 0 will be kept.
     pub fn sparse(width: usize) -> Self {
-        Self { rows: 0, width, values: Values::Sparse { starts: vec![0], entries: Vec::new() } }
+        Self::new(0, width, Values::Sparse { starts: vec![0], entries: Vec::new() })
     }
 
-    /// `rows` rows of `width` cells, one after another.
-    #[cfg(feature = "files")]
-    pub fn from_cells(rows: usize, width: usize, cells: &[f64]) -> Self {
-        let mut storage = Self::dense(width);
-        storage.extend(rows, cells);
-        storage
-    }
-
-    /// The rows of all the `parts`, which are dense. There must be one.
-    #[cfg(feature = "files")]
-    pub fn concat(parts: Vec<Self>) -> Self {
-        let rows = parts.iter().map(|part| part.rows).sum();
-        let mut parts = parts.into_iter();
-        let mut all = parts.next().expect("there is a part");
-        all.reserve(rows);
-        parts.for_each(|part| all.append(&part));
-        all
-    }
-
-    /// Makes room for `rows` rows in all, as long as they need no wider form.
-    #[cfg(feature = "files")]
-    pub fn reserve(&mut self, rows: usize) {
-        let more = rows.saturating_sub(self.rows) * self.width;
-        match &mut self.values {
-            Values::Bytes(cells) => cells.reserve_exact(more),
-            Values::Singles(cells) => cells.reserve_exact(more),
-            Values::Doubles(cells) => cells.reserve_exact(more),
-            Values::Bits(_) | Values::Sparse { .. } => {}
+    /// About the memory that the cells take.
+    pub fn bytes(&self) -> usize {
+        match &self.values {
+            Values::Bits(words) => size_of_val(&words[..]),
+            Values::Bytes(cells) => cells.len(),
+            Values::Singles(cells) => size_of_val(&cells[..]),
+            Values::Doubles(cells) => size_of_val(&cells[..]),
+            Values::Sparse { entries, .. } => size_of_val(&entries[..]),
         }
     }
 
-    /// Adds one row to dense storage.
-    pub fn push(&mut self, row: &[f64]) {
-        self.extend(1, row);
+    /// Adds rows of zeros until there are so many.
+    pub fn pad(&mut self, rows: usize) {
+        let cells = rows * self.width;
+        match &mut self.values {
+            Values::Bits(words) => words.resize(rows * self.width.div_ceil(32), 0),
+            Values::Bytes(all) => all.resize(cells, 0),
+            Values::Singles(all) => all.resize(cells, 0.0),
+            Values::Doubles(all) => all.resize(cells, 0.0),
+            Values::Sparse { starts, entries } => starts.resize(rows + 1, entries.len()),
+        }
+        self.rows = rows;
     }
 
-    /// Adds `rows` rows to dense storage, which widens if they need it.
-    #[inline(always)]
-    fn extend(&mut self, rows: usize, new: &[f64]) {
+    /// Adds whole rows to dense storage, which widens if they need it.
+    #[inline]
+    pub fn push(&mut self, new: &[f64]) {
         loop {
             match &mut self.values {
                 Values::Bits(words) if all(new, is_bit) => {
@@ -128,7 +123,7 @@ impl Storage {
                     continue;
                 }
             }
-            self.rows += rows;
+            self.rows += new.len() / self.width.max(1);
             return;
         }
     }
@@ -167,8 +162,46 @@ impl Storage {
             Values::Bytes(_) => Values::Singles(Vec::new()),
             _ => Values::Doubles(Vec::new()),
         };
-        let narrow = std::mem::replace(self, Self { rows: 0, width: self.width, values });
+        let narrow = std::mem::replace(self, Self::new(0, self.width, values));
         self.append(&narrow);
+        self.spellings = narrow.spellings;
+    }
+
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        let mut cell = 0.0;
+        self.visit(row, column..column + 1, |_, value| cell = value);
+        cell
+    }
+
+    /// Changes one cell, which loses its spelling. The storage widens if the value needs it.
+    pub fn set(&mut self, row: usize, column: usize, value: f64) {
+        if let Some(spellings) = &mut self.spellings {
+            spellings.codes.set(row, column, 0.0);
+        }
+        let at = row * self.width + column;
+        match &mut self.values {
+            Values::Bits(words) if is_bit(value) => {
+                let word = &mut words[row * self.width.div_ceil(32) + column / 32];
+                *word = *word & !(1 << (column % 32)) | (value as u32) << (column % 32);
+            }
+            Values::Bytes(cells) if is_byte(value) => cells[at] = to_byte(value),
+            Values::Singles(cells) if is_single(value) => cells[at] = value as f32,
+            Values::Doubles(cells) => cells[at] = value,
+            Values::Sparse { starts, entries } => {
+                let own = &mut entries[starts[row]..starts[row + 1]];
+                match own.binary_search_by_key(&(column as u32), |entry| entry.0) {
+                    Ok(at) => own[at].1 = value,
+                    Err(at) => {
+                        entries.insert(starts[row] + at, (column as u32, value));
+                        starts[row + 1..].iter_mut().for_each(|start| *start += 1);
+                    }
+                }
+            }
+            _ => {
+                self.widen();
+                self.set(row, column, value);
+            }
+        }
     }
 
     /// A copy of the given rows.
@@ -184,10 +217,13 @@ impl Storage {
                 for &row in rows {
                     selected.push_entries(entries[starts[row]..starts[row + 1]].iter().copied());
                 }
-                return selected;
+                selected.values
             }
         };
-        Self { rows: rows.len(), width, values }
+        let spellings = self.spellings.as_ref().map(|all| {
+            Box::new(Spellings { codes: all.codes.select(rows), texts: all.texts.clone() })
+        });
+        Self { rows: rows.len(), width, values, spellings }
     }
 
     /// Sets `out[i]` to `convert(i, cell)` for the cells of `row` from column `first` on.

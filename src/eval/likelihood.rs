@@ -46,6 +46,9 @@ pub struct LogLikelihood {
     pub log_z: Option<LogZ>,
     /// For the rows that were importance sampled, the mean effective sample size.
     pub effective_samples: Option<f64>,
+    /// The number of cells with a category that the model has not seen. Each is summed out, and costs
+    /// ln(training rows + 2) nats.
+    pub unseen: usize,
 }
 
 /// One row's unnormalised log-probability, in the model's units.
@@ -100,7 +103,10 @@ impl LogLikelihood {
         let [sampled, effective] = data.sum_over_rows(|row, _| {
             scores[row].effective_samples.map_or([0.0; 2], |count| [1.0, count])
         });
+        let mut unseen = [data.unseen() as f64];
+        data.cluster().sum(&mut unseen);
         Self {
+            unseen: unseen[0] as usize,
             rows,
             mean,
             error: (variance.sqrt().hypot(bias) / weight).hypot(log_z.map_or(0.0, |z| z.error)),
@@ -117,10 +123,11 @@ impl LogLikelihood {
         self.mean - half..=self.mean + half
     }
 
-    /// Whether `error` can be believed: log Z converged, and any importance sampling had at least
-    /// 10 effective samples a row.
+    /// Whether `error` can be believed: log Z converged, any importance sampling had at least 10
+    /// effective samples a row, and no category was unseen.
     pub fn is_reliable(&self) -> bool {
-        self.log_z.is_none_or(|log_z| log_z.is_reliable())
+        self.unseen == 0
+            && self.log_z.is_none_or(|log_z| log_z.is_reliable())
             && self.effective_samples.is_none_or(|count| count >= Self::LEAST_SAMPLES)
     }
 }
@@ -148,6 +155,9 @@ impl std::fmt::Display for LogLikelihood {
         }
         if let Some(log_z) = self.log_z.filter(|log_z| log_z.annealing.is_some()) {
             write!(f, "; {log_z}")?;
+        }
+        if self.unseen > 0 {
+            write!(f, "; cells with unseen categories: {}", self.unseen)?;
         }
         write!(f, ")")
     }

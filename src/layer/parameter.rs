@@ -66,9 +66,11 @@ impl Parameter {
         outputs: usize,
         inputs: usize,
     ) -> Result<Self> {
+        crate::compute::check_instruction_set()?;
         Error::check_count("a layer's width", outputs.min(inputs))?;
         let values = (outputs.max(16) as u64).saturating_mul(inputs as u64);
         Error::check_limit(format_args!("the number of values in {name}"), values, MOST_VALUES)?;
+        crate::memory::check(name, 4 * values, "use fewer units")?;
         Ok(Self {
             name,
             role,

@@ -7,6 +7,7 @@ use crate::compute::{Batch, Direction, Field, Noise, zip};
 use crate::data::{ColumnRef, Dataset, Schema};
 use crate::error::{Error, Result};
 use crate::layer::{Factorial, Independent, Layer, LinearLayer, Parameter, Rbm};
+use crate::memory;
 use crate::units::{Family, Units};
 
 /// Describes a net from the data upwards. The visible units come from the data's columns.
@@ -53,12 +54,21 @@ impl<T> Builder<'_, T> {
 
     fn schema(&self) -> Result<Schema> {
         self.hidden.iter().try_for_each(Units::check)?;
-        match &self.label {
+        let schema = match &self.label {
             Some(label) => {
-                Schema::fit(&self.data.categorize(label.clone())?, std::slice::from_ref(label))
+                Schema::fit(&self.data.categorize(label.clone())?, std::slice::from_ref(label))?
             }
-            None => Schema::fit(self.data, &[]),
-        }
+            None => Schema::fit(self.data, &[])?,
+        };
+        let widths: Vec<_> = [schema.units()]
+            .into_iter()
+            .chain(&self.hidden)
+            .map(|units| units.width() as u64)
+            .collect();
+        // A weight is drawn, scaled and then copied for its recogniser.
+        let weights: u64 = widths.array_windows().map(|[below, above]| below * above).sum();
+        memory::check("the net", weights.saturating_mul(4 * 4), "use fewer hidden units")?;
+        Ok(schema)
     }
 }
 

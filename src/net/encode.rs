@@ -10,6 +10,7 @@ use crate::compute::{Batch, Noise};
 use crate::data::{Dataset, Encoded, Rows};
 use crate::error::{Error, Result};
 use crate::layer::{DirectedLayer, Factorial, Recognizer, Top};
+use crate::memory;
 
 /// Cells in a chunk of work that is passed over once. It only bounds the memory used.
 const STREAMED_CELLS: usize = 1 << 24;
@@ -31,10 +32,27 @@ impl Pass<'_> {
 
 impl Rows {
     /// Stacks what `work` makes of each chunk of rows. `width` is the widest that rows become.
-    pub(crate) fn map_chunks(&self, width: usize, work: impl FnMut(Encoded) -> Batch) -> Batch {
+    pub(crate) fn map_chunks(
+        &self,
+        width: usize,
+        work: impl FnMut(Encoded) -> Batch,
+    ) -> Result<Batch> {
         let chunks = row_chunks(self.len(), width, STREAMED_CELLS).map(|chunk| self.range(chunk));
-        Batch::stack(chunks.map(work).collect())
+        stack_chunks(self.len(), chunks.map(work))
     }
+}
+
+/// Stacks `chunks` of so many `rows` in all, unless the first shows that memory cannot hold them.
+pub(super) fn stack_chunks(rows: usize, mut chunks: impl Iterator<Item = Batch>) -> Result<Batch> {
+    let first = chunks.next().expect("there is a row");
+    // Stacking copies them. Rows are padded, and each has its place in a list.
+    let words = if first.is_bits() { first.width().div_ceil(32) } else { first.width() };
+    memory::check(
+        "the result",
+        2 * rows as u64 * (4 * words as u64 + 72),
+        "take fewer rows at a time",
+    )?;
+    Ok(Batch::stack([first].into_iter().chain(chunks).collect()))
 }
 
 impl<T: Top + ?Sized> BeliefNet<T> {
@@ -68,7 +86,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     fn encode_with(&self, data: &Dataset, layer: usize, mut pass: Pass) -> Result<Batch> {
         Error::check_range("layer", layer, 1..=self.depth())?;
         let encode = |visible| self.hidden_states(&visible, layer, &mut pass);
-        Ok(self.bind(data)?.map_chunks(self.widest(), encode))
+        self.bind(data)?.map_chunks(self.widest(), encode)
     }
 
     /// Passes probabilities up to the last hidden layer and down again.
@@ -80,7 +98,7 @@ impl<T: Top + ?Sized> BeliefNet<T> {
                 .undirected()
                 .map_or(Cow::Borrowed(&code), |top| Cow::Owned(top.generate(&code).mean()));
             self.descend(&top, &mut Pass::Means, false)
-        });
+        })?;
         self.schema.decode(&means)
     }
 

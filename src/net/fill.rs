@@ -8,7 +8,7 @@ use super::{BeliefNet, CACHED_CELLS, Listing, row_chunks};
 use crate::chain::{choose, is_cheap, normalise};
 use crate::cluster::Cluster;
 use crate::compute::{Batch, Noise, column_sums, zip};
-use crate::data::{Dataset, Encoded, Rows};
+use crate::data::{Dataset, Encoded, Filler, Rows};
 use crate::error::Result;
 use crate::layer::{Factorial, Prior, Top};
 
@@ -25,6 +25,8 @@ pub struct Filled {
     pub values: Dataset,
     /// The standard deviation of each cell, in its own units. It is 0 where a cell was observed.
     pub spreads: Dataset,
+    /// The number of cells with a category that the model has not seen. They stay, and tell it nothing.
+    pub unseen: usize,
 }
 
 /// Weighted guesses at the hidden causes of one row, seen through what each predicts.
@@ -67,8 +69,8 @@ fn posterior(prediction: &Factorial, mut log_prior: Vec<f64>, rows: &Rows, row: 
 }
 
 impl<T: Top + ?Sized> BeliefNet<T> {
-    /// Predicts each missing cell from the rest of its row. To in-paint or to ask "what if", mark
-    /// the cells in question as missing (NaN).
+    /// Predicts each missing cell from the rest of its row. To in-paint or to ask "what if", hide
+    /// the cells in question with [`Dataset::hide_cell`].
     ///
     /// The answer is exact where the hidden states can be enumerated cheaply, and otherwise an
     /// average over annealed runs (an RBM), or over the net's own weighted draws or Metropolis–Hastings
@@ -87,9 +89,13 @@ impl<T: Top + ?Sized> BeliefNet<T> {
     /// ```
     pub fn fill(&self, data: &Dataset, rng: &mut (impl Rng + ?Sized)) -> Result<Filled> {
         let rows = self.bind(data)?;
-        let [means, spreads] =
-            self.answer_gaps(&rows, &mut Noise::new(rng), |particles, _| particles.moments());
-        Ok(Filled { values: rows.filled(&means)?, spreads: rows.spreads(&spreads)? })
+        let mut filler = Filler::new(&rows)?;
+        self.each_gap(&rows, &mut Noise::new(rng), |row, particles, _| {
+            let [means, spreads] = particles.moments();
+            filler.add_values(row, &means.to_vec());
+            filler.add_spreads(row, &spreads.to_vec());
+        });
+        Ok(Filled { spreads: filler.spreads(), values: filler.values(), unseen: rows.unseen() })
     }
 
     /// Like [`fill`](Self::fill), but each row's missing cells are one joint draw.
@@ -99,30 +105,25 @@ impl<T: Top + ?Sized> BeliefNet<T> {
         rng: &mut (impl Rng + ?Sized),
     ) -> Result<Dataset> {
         let rows = self.bind(data)?;
-        let [draws] = self
-            .answer_gaps(&rows, &mut Noise::new(rng), |particles, noise| [particles.sample(noise)]);
-        rows.filled(&draws)
+        let mut filler = Filler::new(&rows)?;
+        self.each_gap(&rows, &mut Noise::new(rng), |row, particles, noise| {
+            filler.add_values(row, &particles.sample(noise).to_vec());
+        });
+        Ok(filler.values())
     }
 
-    /// Stacks each `answer` to the rows that have missing cells, with zeros for the other rows.
-    fn answer_gaps<const N: usize>(
+    /// Shows `see` the number and the particles of each row that has missing cells, in turn.
+    fn each_gap(
         &self,
         rows: &Rows,
         noise: &mut Noise,
-        answer: impl Fn(Particles, &mut Noise) -> [Batch; N],
-    ) -> [Batch; N] {
+        mut see: impl FnMut(usize, Particles, &mut Noise),
+    ) {
         let gaps: Vec<usize> = (0..rows.len()).filter(|&row| rows.is_incomplete(row)).collect();
-        let mut answers = Vec::with_capacity(gaps.len());
+        let mut numbers = gaps.iter();
         self.infer(rows, &gaps, noise, &mut |particles, noise| {
-            answers.push(answer(particles, noise))
+            see(*numbers.next().expect("each row is shown once"), particles, noise);
         });
-        std::array::from_fn(|index| {
-            Batch::from_fn(rows.len(), self.schema.units().width(), |row, out| {
-                if let Ok(gap) = gaps.binary_search(&row) {
-                    answers[gap][index].read_row(0, out);
-                }
-            })
-        })
     }
 
     /// Shows `see` the particles of each of the rows numbered `gaps`, in turn.

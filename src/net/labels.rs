@@ -18,6 +18,7 @@ pub struct Classification {
     classes: Vec<String>,
     probabilities: DMatrix<f32>,
     accuracy: Option<f64>,
+    unseen: usize,
 }
 
 impl Classification {
@@ -36,7 +37,12 @@ impl Classification {
             truth.extend((0..visible.states.rows()).map(|row| label.class(row)));
             parts.push(classify(&visible));
         }
-        let result = Self { classes, probabilities: Batch::stack(parts).to_rows(), accuracy: None };
+        let result = Self {
+            classes,
+            probabilities: Batch::stack(parts).to_rows(),
+            accuracy: None,
+            unseen: rows.unseen(),
+        };
         let right = (0..truth.len()).filter(|&row| truth[row] == Some(result.best(row))).count();
         let mut counts = [right as f64, truth.iter().flatten().count() as f64];
         rows.cluster().sum(&mut counts);
@@ -61,6 +67,11 @@ impl Classification {
     /// The share of the labelled rows that were classified as labelled. `None` if there are none.
     pub fn accuracy(&self) -> Option<f64> {
         self.accuracy
+    }
+
+    /// The number of cells with a category that the model has not seen, which count as missing.
+    pub fn unseen(&self) -> usize {
+        self.unseen
     }
 
     fn best(&self, row: usize) -> usize {

@@ -137,7 +137,7 @@ impl Mlp {
     pub fn encode(&self, data: &Dataset, layer: usize) -> Result<Batch> {
         Error::check_range("layer", layer, 1..=self.layers.len())?;
         let encode = |visible: Encoded| self.forward(&self.sides(&visible).0, layer).into_owned();
-        Ok(self.schema.bind(data)?.map_chunks(self.widest(), encode))
+        self.schema.bind(data)?.map_chunks(self.widest(), encode)
     }
 
     pub(crate) fn is_autoencoder(&self) -> bool {

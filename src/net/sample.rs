@@ -2,6 +2,7 @@
 
 use rand::Rng;
 
+use super::encode::stack_chunks;
 use super::{BeliefNet, Pass, row_chunks};
 use crate::chain::{Clamp, Drawn, Enumeration, Ladder, Modes, Path, Resampler, Routes, gibbs};
 use crate::compute::{Batch, Noise};
@@ -174,7 +175,7 @@ impl Sampler {
             reliable &= drawn.reliable;
             net.descend(&drawn.states, &mut Pass::Samples(noise), !self.means)
         });
-        let rows = net.schema.decode(&Batch::stack(chunks.collect()))?;
+        let rows = net.schema.decode(&stack_chunks(rows, chunks)?)?;
         Ok(Samples { rows, effective_rows, reliable })
     }
 

@@ -63,7 +63,7 @@ impl Pixels {
     fn of(data: &Dataset) -> Result<Self> {
         let kinds: Vec<&Kind> = data.columns().map(|column| column.kind()).collect();
         let mut cells = head(data, MOST_ROWS)?.to_rows();
-        let real = kinds.contains(&&Kind::Real);
+        let real = kinds.iter().any(|kind| matches!(kind, Kind::Real | Kind::Levels(_)));
         for (mut column, kind) in cells.column_iter_mut().zip(&kinds) {
             if !real && let Kind::Intensity { max } = kind {
                 column /= *max;

@@ -80,7 +80,7 @@ impl Archive {
         replace_file(path, |file| file.write_all(&bytes))
     }
 
-    fn to_bytes(&self) -> Result<Vec<u8>> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let record =
             Record { version: VERSION, checksum: BLANK_CHECKSUM, sections: &self.sections };
         let record = serde_json::to_string(&record).map_err(refusal)?;
@@ -94,11 +94,23 @@ impl Archive {
 
     /// Reads and verifies the file at `path`, and hands it to `interpret`.
     pub fn read<T>(path: &Path, interpret: impl FnOnce(Self) -> Result<T>) -> Result<T> {
-        Self::verified(path).and_then(interpret).map_err(|error| blame(path, error))
+        let file = File::open(path).map_err(|source| Error::Io { path: path.into(), source })?;
+        let left = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
+        Self::verified(Source { path, input: &mut &file, left }, interpret)
     }
 
-    fn verified(path: &Path) -> Result<Self> {
-        let mut source = Source::open(path)?;
+    /// The same for a file's `bytes`.
+    pub fn parse<T>(mut bytes: &[u8], interpret: impl FnOnce(Self) -> Result<T>) -> Result<T> {
+        let (path, left) = (Path::new("the data given"), Some(bytes.len() as u64));
+        Self::verified(Source { path, input: &mut bytes, left }, interpret)
+    }
+
+    fn verified<T>(source: Source, interpret: impl FnOnce(Self) -> Result<T>) -> Result<T> {
+        let path = source.path;
+        Self::take(source).and_then(interpret).map_err(|error| blame(path, error))
+    }
+
+    fn take(mut source: Source) -> Result<Self> {
         let mut header = source.header()?;
         let index: Metadata = serde_json::from_slice(&header[8..]).map_err(damaged)?;
         let record = index.metadata().as_ref().and_then(|map| map.get(KEY)).ok_or_else(foreign)?;
@@ -113,6 +125,7 @@ impl Archive {
         }
         check_tensor_bytes(index.data_len() as u64)?;
         source.require(index.data_len() as u64)?;
+        crate::memory::check("loading it", 3 * index.data_len() as u64, "use a larger machine")?;
 
         let digits = checksum_digits(&mut header)?;
         let stated = digits.to_vec();
@@ -143,18 +156,12 @@ fn checksum_digits(bytes: &mut [u8]) -> Result<&mut [u8]> {
 /// An open file that never allocates for more bytes than it holds.
 struct Source<'a> {
     path: &'a Path,
-    file: File,
+    input: &'a mut dyn Read,
     /// Unknown for a pipe.
     left: Option<u64>,
 }
 
-impl<'a> Source<'a> {
-    fn open(path: &'a Path) -> Result<Self> {
-        let file = File::open(path).map_err(|source| Error::Io { path: path.into(), source })?;
-        let left = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
-        Ok(Self { path, file, left })
-    }
-
+impl Source<'_> {
     /// The start of the file: eight bytes of length, and that many of JSON.
     fn header(&mut self) -> Result<Vec<u8>> {
         let start = self.next(9)?;
@@ -171,7 +178,7 @@ impl<'a> Source<'a> {
     fn next(&mut self, count: u64) -> Result<Vec<u8>> {
         self.require(count)?;
         let mut bytes = Vec::new();
-        let read = (&self.file).take(count).read_to_end(&mut bytes);
+        let read = self.input.take(count).read_to_end(&mut bytes);
         let read = read.map_err(|source| Error::Io { path: self.path.into(), source })? as u64;
         self.left = self.left.map(|left| left - read);
         if read < count { Err(cut_off(count - read)) } else { Ok(bytes) }

@@ -11,6 +11,7 @@ pub(crate) use archive::{Archive, blame, refusal};
 pub(crate) use description::Description;
 pub(crate) use tensor::Tensor;
 
+use crate::data::Schema;
 use crate::error::{Error, Result};
 use crate::layer::{Independent, Rbm, Top};
 use crate::net::{BeliefNet, Mlp};
@@ -30,6 +31,9 @@ use crate::net::{BeliefNet, Mlp};
 pub trait Load: Sized {
     /// Reads a model. A file that is cut off, altered, newer or of another sort is an error.
     fn load(path: impl AsRef<Path>) -> Result<Self>;
+
+    /// Reads a model from the bytes of its file, as `to_bytes` gives them.
+    fn from_bytes(bytes: &[u8]) -> Result<Self>;
 }
 
 /// Whichever model a file holds.
@@ -67,50 +71,71 @@ impl AnyModel {
         }
     }
 
+    /// The model's columns.
+    pub fn schema(&self) -> &Schema {
+        match self {
+            Self::Undirected(net) => net.schema(),
+            Self::Directed(net) => net.schema(),
+            Self::Mlp(mlp) => mlp.schema(),
+        }
+    }
+
     /// The error for having been asked for as another sort.
-    fn mistaken(&self, path: &Path) -> Error {
+    fn mistaken(&self) -> Error {
         let (sort, loader) = match self {
             Self::Undirected(_) => ("an RBM or a deep belief net", "BeliefNet"),
             Self::Directed(_) => ("a sigmoid belief net", "BeliefNet::<Independent>"),
             Self::Mlp(_) => ("an MLP", "Mlp"),
         };
-        blame(path, refusal(format!("holds {sort}: use `{loader}::load` or `AnyModel::load`")))
-    }
-}
-
-impl Load for AnyModel {
-    fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Archive::read(path.as_ref(), |archive| archive.assemble())
+        refusal(format!("holds {sort}: use `{loader}::load` or `AnyModel::load`"))
     }
 }
 
 macro_rules! load_as {
-    ($($variant:ident($model:ty)),*) => {$(
+    ($model:ty, $($pattern:pat => $outcome:expr),*) => {
         impl Load for $model {
             fn load(path: impl AsRef<Path>) -> Result<Self> {
-                match AnyModel::load(&path)? {
-                    AnyModel::$variant(model) => Ok(model),
-                    other => Err(other.mistaken(path.as_ref())),
-                }
+                Archive::read(path.as_ref(), |archive| match archive.assemble()? { $($pattern => $outcome),* })
+            }
+
+            fn from_bytes(bytes: &[u8]) -> Result<Self> {
+                Archive::parse(bytes, |archive| match archive.assemble()? { $($pattern => $outcome),* })
             }
         }
-    )*};
+    };
 }
-load_as!(Undirected(BeliefNet<Rbm>), Directed(BeliefNet<Independent>), Mlp(Mlp));
+load_as!(AnyModel, any => Ok(any));
+load_as!(BeliefNet<Rbm>, AnyModel::Undirected(net) => Ok(net), other => Err(other.mistaken()));
+load_as!(BeliefNet<Independent>, AnyModel::Directed(net) => Ok(net), other => Err(other.mistaken()));
+load_as!(Mlp, AnyModel::Mlp(mlp) => Ok(mlp), other => Err(other.mistaken()));
 
 impl BeliefNet {
     /// Reads an RBM or a deep belief net, with no need to name its type. [`Load`] reads the others.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Load::load(path)
     }
+
+    /// The same, from the bytes of the file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Load::from_bytes(bytes)
+    }
 }
 
 impl<T: Top + ?Sized> BeliefNet<T> {
     /// Writes the whole net to one file. If that fails, any earlier file stays whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.archive()?.write(path.as_ref())
+    }
+
+    /// The bytes of the file that [`save`](Self::save) writes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.archive()?.to_bytes()
+    }
+
+    fn archive(&self) -> Result<Archive> {
         let mut archive = Archive::of(&Description::of_net(self)?, self)?;
         archive.set_modes(self.stored_modes());
-        archive.write(path.as_ref())
+        Ok(archive)
     }
 
     /// Takes the parameters and the schema from a file with the same kinds of layers between the
@@ -140,6 +165,11 @@ impl Mlp {
     /// Writes the whole MLP to one file. If that fails, any earlier file stays whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         Archive::of(&Description::of_mlp(self), self)?.write(path.as_ref())
+    }
+
+    /// The bytes of the file that [`save`](Self::save) writes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        Archive::of(&Description::of_mlp(self), self)?.to_bytes()
     }
 }
 

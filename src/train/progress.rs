@@ -1,5 +1,7 @@
 //! A progress bar on standard error.
 
+use std::io::Write;
+
 use indicatif::ProgressStyle;
 
 use super::{History, Observer, Plan, Verdict};
@@ -37,7 +39,9 @@ impl Observer for ProgressBar {
             bar.set_message(epoch.to_string());
             let tenth = |number: usize| number * 10 / plan.epochs;
             if bar.is_hidden() && tenth(epoch.number) > tenth(epoch.number - 1) {
-                eprintln!(
+                // A closed or full stream must not end the run.
+                _ = writeln!(
+                    std::io::stderr(),
                     "{:>3}% {:>4.0}s left  {epoch}",
                     epoch.number * 100 / plan.epochs,
                     bar.eta().as_secs_f32()

@@ -6,14 +6,19 @@ use rand::seq::SliceRandom;
 
 use super::stage::{Portion, Stage};
 use super::trainer::Options;
-use super::{Ending, Epoch, History, Length, Model, Observer, Plan, Settings, Strategy, Verdict};
+use super::{
+    Ending, Epoch, History, Length, Model, Observer, Part, Plan, Settings, Strategy, Verdict,
+};
 use crate::compute::Noise;
 use crate::data::{Dataset, Rows};
 use crate::error::Result;
+use crate::memory;
 use crate::net::{CACHED_CELLS, Snapshot, row_chunks};
 
 /// The most rows that are measured in an epoch.
 const MEASURED_ROWS: usize = 2000;
+/// About the copies of the parameters in a run: gradients, moments, packed forms and snapshots.
+const COPIES: u64 = 10;
 
 /// What a random stream is for. With the run's key and a count, it names the stream.
 enum Purpose {
@@ -64,6 +69,14 @@ impl<'r, 'a, M: Model> Run<'r, 'a, M> {
     ) -> Result<Self> {
         let rows = model.rows(data)?;
         rows.require_known_categories()?;
+        let values = Part::all(model.levels())
+            .flat_map(|part| model.part(part))
+            .map(|own| own.shape().0 * own.shape().1);
+        memory::check(
+            "training",
+            4 * COPIES * values.sum::<usize>() as u64,
+            "use fewer hidden units",
+        )?;
         let validation = options.validation.as_ref().map(|data| model.rows(data)).transpose()?;
         let key = rows.cluster().agree(key);
         rows.cluster().agree_on(model);

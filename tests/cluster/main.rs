@@ -73,6 +73,7 @@ fn assert_job_ends(job: &str, message: &str) {
 #[test]
 fn an_error_on_one_rank_ends_the_job() {
     assert_job_ends("one_has_a_bad_cell", "255 is outside 0 to 1");
+    assert_job_ends("one_has_a_bad_cell", "another rank has left");
 }
 
 #[test]

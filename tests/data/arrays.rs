@@ -68,6 +68,6 @@ fn fasta_sites_share_one_alphabet() {
     let data = read(">>one\r\nAC\r\n-\r\n\r\n>two, b\nw.C\n").unwrap();
     assert_eq!(kinds(&data), vec![Kind::categorical(["-", "A", "C", "W"]); 3]);
     assert_eq!(csv(&data), "A,C,-\nW,-,C\n");
-    assert_refused(read(">a\nAC\n>b\nACD\n"), &["line 3", "3 sites", "align"]);
-    assert_refused(read(">a\nA%\n"), &["line 1", "'%'"]);
+    assert_refused(read(">a\nAC\n>b\nACD\n"), &["sequence 2", "3 sites", "align"]);
+    assert_refused(read(">a\nA%\n"), &["sequence 1", "'%'"]);
 }

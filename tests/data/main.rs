@@ -4,6 +4,8 @@
 mod arrays;
 #[cfg(feature = "files")]
 mod damage;
+#[cfg(feature = "files")]
+mod pitfalls;
 mod schema;
 mod tables;
 #[cfg(feature = "files")]

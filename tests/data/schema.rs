@@ -91,7 +91,7 @@ fn missing_cells_and_rows_of_no_weight_have_no_effect() {
 #[test]
 fn scaling_copes_with_constants_timestamps_and_sparse_zeros() {
     let data = Dataset::from_row_iter((0..1000).map(|row| [0.1, 1.7e12 + f64::from(row % 2)]));
-    let schema = fit(&data.unwrap());
+    let schema = fit(&data.unwrap().with_kinds(Kind::Real).unwrap());
     assert_eq!(schema.scaling(0).unwrap().scale, 1.0);
     assert_eq!(states(&schema, &table(&[[2.1, 1.7e12]])), [2.0, -1.0]);
     assert_refused(schema.bind(&table(&[[1e30, 1.7e12]])), &["too far"]);
@@ -137,7 +137,7 @@ fn a_model_of_intensities_reads_raw_pixels_and_bits() {
     assert_eq!(grey[3], 13.0 / 16.0);
     assert_eq!(states(&schema, &inferred(&digits)), grey);
     let expected: Vec<_> = grey.iter().map(|&p| f32::from(p > 0.5)).collect();
-    for data in [inferred(&bits), bits] {
+    for data in [inferred(&bits).with_kinds(Kind::Binary).unwrap(), bits] {
         assert_eq!(states(&schema, &data), expected);
         schema.bind(&data).unwrap().require_bits().unwrap();
     }

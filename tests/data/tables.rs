@@ -42,12 +42,12 @@ fn cells_survive_as_the_store_widens() {
 }
 
 #[test]
-fn fractions_are_probabilities_only_in_images() {
+fn fractions_are_probabilities_only_in_a_batch() {
     let mixed = table(&[[0.0, 0.3, 1.0], [1.0, 0.75, GAP], [1.0, 0.5, 0.0]]);
     assert_eq!(kinds(&mixed), [Kind::Binary, Kind::Real, Kind::Binary]);
-    let image: [f64; 16] = std::array::from_fn(|at| if at < 4 { 0.0 } else { 0.4 });
-    assert_eq!(kinds(&table(&[image])), vec![Kind::Binary; 16]);
-    assert_eq!(kinds(&table(&[[0.4; 16]])), vec![Kind::Real; 16]);
+    let features = Batch::from_fn(2, 16, |row, out| out.fill(0.4 * row as f32));
+    assert_eq!(kinds(&Dataset::from_batch(&features).unwrap()), vec![Kind::Binary; 16]);
+    assert_eq!(kinds(&Dataset::from_rows(&features.to_rows()).unwrap()), vec![Kind::Real; 16]);
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn categories_have_a_fixed_order() {
     let data = table(&[[7.0], [3.0], [7.0], [10.0]]);
     let data = data.with_labels("label", [10, 7, 3, 7]).unwrap().categorize(0).unwrap();
     assert_eq!(kinds(&data), vec![Kind::categorical([3, 7, 10]); 2]);
-    assert_eq!(csv(&data), ",label\n7,10\n3,7\n7,3\n10,7\n");
+    assert_eq!(csv(&data), "V1,label\n7,10\n3,7\n7,3\n10,7\n");
     assert_eq!(
         data.with_kind("label", Kind::Real).unwrap().cell(0, 1).unwrap(),
         Cell::Number(10.0)
@@ -145,11 +145,63 @@ fn the_digits_come_with_the_crate() {
 }
 
 #[test]
-fn zeros_and_ones_by_chance_are_real() {
+fn zeros_are_a_constant_only_among_real_columns() {
+    let constant = |value: f64| Kind::Levels([value].into());
     let measured = table(&[[1.5, 0.0, 1.0, 0.0], [2.5, 0.0, 1.0, 1.0]]);
-    assert_eq!(kinds(&measured), [Kind::Real, Kind::Real, Kind::Real, Kind::Binary]);
-    let flags = table(&[[7.0, 0.0, 1.0, 0.0], [2.0, 0.0, 0.0, 1.0]]);
-    assert_eq!(kinds(&flags), [Kind::Real, Kind::Binary, Kind::Binary, Kind::Binary]);
-    let pixels = Dataset::from_rows(&beliefnet::datasets::digits().to_rows()).unwrap();
-    assert_eq!(kinds(&pixels), vec![Kind::Real; 64]);
+    assert_eq!(kinds(&measured), [Kind::Real, constant(0.0), constant(1.0), Kind::Binary]);
+    let flags = table(&[[7.0, 0.0, 1.0, 0.0], [7.0, 0.0, 0.0, 1.0]]);
+    assert_eq!(kinds(&flags), [constant(7.0), Kind::Binary, Kind::Binary, Kind::Binary]);
+}
+
+#[test]
+fn a_table_is_built_from_typed_columns() {
+    let data = Dataset::builder()
+        .column("spin", [-1i8, 1, 1])
+        .column("id", [Some(1234567890123456789i64), None, Some(5)])
+        .column("pet", [Some("dog".to_owned()), Some("cat".to_owned()), None])
+        .column("tame", [true, false, true])
+        .build()
+        .unwrap();
+    let pets = Kind::categorical(["cat", "dog"]);
+    assert_eq!(kinds(&data), [Kind::Levels([-1.0, 1.0].into()), Kind::Real, pets, Kind::Binary]);
+    assert_eq!(
+        csv(&data),
+        "spin,id,pet,tame\n-1,1234567890123456789,dog,1\n1,NA,cat,0\n1,5,NA,1\n"
+    );
+    assert_eq!(csv(&Dataset::from_slice(&[Some(-3i64), None], 1).unwrap()), "-3\nNA\n");
+    let start = || Dataset::builder().column("a", [1.5]);
+    assert_refused(start().column("b", [1, 2]).build(), &["\"b\"", "expected 1"]);
+    assert_refused(start().column("a", [1]).build(), &["twice"]);
+    assert_refused(start().column("b", [f64::INFINITY]).build(), &["\"b\"", "not finite"]);
+}
+
+#[test]
+fn cells_are_set_and_hidden_in_any_storage() {
+    let dense = table(&[[0.0, 1.0], [1.0, 0.0]]);
+    for original in [dense, Dataset::from_ones([[1], [0]], 2).unwrap()] {
+        let mut data = original.with_labels("pet", ["cat", "dog"]).unwrap();
+        data.set_cell(0, 0, true).unwrap();
+        data.hide_cell(1, 0).unwrap();
+        data.set_cell(1, 1, 0.1 - 5.0).unwrap();
+        data.set_cell(0, "pet", "emu").unwrap();
+        assert_eq!(csv(&data), "V1,V2,pet\n1,1,emu\nNA,-4.9,dog\n");
+        assert_eq!(kinds(&data)[..2], [Kind::Binary, Kind::Real]);
+        assert_eq!(csv(&original), "0,1\n1,0\n");
+        assert_refused(data.set_cell(0, 0, "emu"), &["row 1", "categorize"]);
+        assert_refused(data.set_cell(0, "pet", 1), &["by name"]);
+        assert_refused(data.hide_cell(2, 0), &["row index"]);
+    }
+}
+
+#[test]
+fn kinds_set_one_by_one_equal_those_set_at_once() {
+    let unnamed =
+        Dataset::from_slice(&Vec::from_iter((0..2000).map(|at| at % 3 == 0)), 1000).unwrap();
+    for data in [unnamed.with_names((0..1000).map(|at| format!("c{at}"))).unwrap(), unnamed] {
+        for kind in [Kind::Real, Kind::categorical([1, 0])] {
+            let set =
+                |data: Dataset, at: usize| data.with_kind(at * 7 % 1000, kind.clone()).unwrap();
+            assert_eq!((0..1000).fold(data.clone(), set), data.with_kinds(kind.clone()).unwrap());
+        }
+    }
 }

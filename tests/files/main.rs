@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod damage;
+mod destinations;
 #[cfg(unix)]
 mod full_disk;
 mod models;

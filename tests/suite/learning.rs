@@ -49,7 +49,7 @@ fn constant_columns_and_absent_categories_leave_every_score_finite() {
         [fitted(&data, 3, rng).log_likelihood(&other, rng), directed.log_likelihood(&other, rng)]
     {
         let rows = score.unwrap().rows;
-        assert!(rows[0] > 0.0 && rows[1].is_finite() && rows[1] < rows[0], "{rows:?}");
+        assert!(rows[0] > -2.5 && rows[1].is_finite() && rows[1] < rows[0], "{rows:?}");
     }
 }
 

@@ -68,7 +68,8 @@ fn one_row_one_column_one_unit_and_empty_rows_work_in_every_model() {
     let tables = [
         Dataset::from_slice(&[1], 1),
         Dataset::from_slice(&[2.5], 1),
-        Dataset::from_slice(&[GAP], 1),
+        Dataset::from_slice(&[GAP, 1.0], 1),
+        Dataset::from_slice(&[2.5, 2.5], 1),
         Dataset::from_slice(&[7], 1).unwrap().categorize(0),
         Dataset::from_slice(&[GAP, GAP, GAP, 1.0, 2.5, 4.0, 0.0, GAP, 5.0], 3)
             .unwrap()
@@ -244,4 +245,22 @@ fn a_batch_of_no_rows_gives_no_answers() {
 fn states_of_the_wrong_shape_are_not_scored() {
     let layer = SigmoidLayer::new(2, 3).unwrap();
     layer.generate(&Batch::zeros(2, 2)).score(&Batch::zeros(2, 2), None, &[1.0; 2]);
+}
+
+#[test]
+fn a_huge_sparse_table_is_filled_sparsely_and_a_huge_result_refused() {
+    // As single floats, this table would take 800 GB.
+    let rows =
+        (0..100_000).map(|row| [(row, 1.0), (row + 1, if row == 7 { f64::NAN } else { 1.0 })]);
+    let (data, rng) = (Dataset::from_sparse(rows, 2_000_000).unwrap(), &mut seeded(1));
+    let net = BeliefNet::builder(&data).rbm(1).build(rng).unwrap();
+    let filled = net.fill(&data, rng).unwrap();
+    let number =
+        |table: &Dataset, row| table.cell(row, 8).unwrap().to_string().parse::<f64>().unwrap();
+    assert!(number(&filled.values, 7) < 0.01 && number(&filled.spreads, 7) > 0.0);
+    assert_eq!((number(&filled.values, 8), number(&filled.spreads, 8)), (1.0, 0.0));
+
+    let long = Dataset::from_slice(&vec![true; 4_000_000], 1).unwrap();
+    let wide = BeliefNet::builder(&long).rbm(1 << 22).build(rng).unwrap();
+    assert!(wide.encode(&long, 1).err().unwrap().to_string().contains("fewer rows"));
 }

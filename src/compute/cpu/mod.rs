@@ -44,7 +44,7 @@ pub(crate) use pace::paced;
 pub(crate) use reduce::{
     add_softplus_gains, column_means, column_products, column_sums, sum_of_squares,
 };
-pub use simd::instruction_set;
+pub use simd::{check_instruction_set, instruction_set};
 pub(crate) use sum::Sum;
 pub(crate) use tensor::Tensor;
 pub(crate) use threads::parallel_chunks;

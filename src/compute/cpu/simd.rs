@@ -68,24 +68,35 @@ pub fn keep<S: Simd>(simd: S, count: usize, vector: Vector<S>) -> Vector<S> {
     if count >= LANES { vector } else { first_lanes(simd, count).select(vector, splat(simd, 0.0)) }
 }
 
-/// The best instruction set that the processor has and `BELIEFNET_SIMD` allows.
+/// The best instruction set that the processor has and `BELIEFNET_SIMD` allows, or else its value.
+static LEVEL: LazyLock<Result<Level, String>> = LazyLock::new(|| {
+    let (best, setting) = (Level::new(), std::env::var_os("BELIEFNET_SIMD").unwrap_or_default());
+    match &*setting.to_string_lossy() {
+        "portable" => Ok(Level::baseline()),
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        "avx2" => Ok(best.as_avx2().map_or(best, Level::Avx2)),
+        "" | "avx512" | "neon" => Ok(best),
+        other => Err(format!("{other:?}")),
+    }
+});
+
 pub fn level() -> Level {
-    static LEVEL: LazyLock<Level> = LazyLock::new(|| {
-        let best = Level::new();
-        match std::env::var("BELIEFNET_SIMD").as_deref() {
-            Ok("portable") => Level::baseline(),
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Ok("avx2") => best.as_avx2().map_or(best, Level::Avx2),
-            _ => best,
-        }
-    });
-    *LEVEL
+    *LEVEL.as_ref().unwrap_or(&Level::baseline())
+}
+
+/// Refuses an unknown `BELIEFNET_SIMD`. Every model has a parameter, so making one calls this.
+pub fn check_instruction_set() -> crate::Result<()> {
+    let rule = "portable, avx2, avx512 or neon, or not set";
+    LEVEL.as_ref().map_or_else(
+        |value| crate::Error::check_setting("BELIEFNET_SIMD", value, false, rule),
+        |_| Ok(()),
+    )
 }
 
 /// The instruction set in use: `"avx512"`, `"avx2"`, `"neon"` or `"portable"`.
 ///
 /// It is chosen when the program runs. Setting `BELIEFNET_SIMD` to `avx2` or `portable` holds the
-/// kernels to that set.
+/// kernels to that set. With an unknown value, building or loading a model is an error.
 pub fn instruction_set() -> &'static str {
     match level() {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]

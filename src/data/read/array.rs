@@ -2,186 +2,118 @@
 
 use std::io::Read;
 
+use npyz::{NpyHeader, Order};
+
+use super::Fault;
 use super::source::Source;
-use super::{Fault, excerpt};
 use crate::data::columns::check_width;
 use crate::data::storage::{Storage, Values};
-use crate::data::{Dataset, FEWEST_PIXELS, Kind};
+use crate::data::{Dataset, Kind};
 
-struct Array {
-    shape: Vec<u64>,
-    element: Element,
-    column_major: bool,
-}
-
-struct Element {
-    size: usize,
-    decode: fn(&[u8], bool) -> Values,
-    big_endian: bool,
-}
-
-impl Element {
-    /// From NumPy's code for a type, such as `f4`.
-    fn new(code: &str, big_endian: bool) -> Option<Self> {
-        macro_rules! decoder {
-            ($values:ident, $type:ty, $convert:expr) => {
-                |bytes, big_endian| {
-                    let cells = bytes.as_chunks().0.iter().map(|&cell| match big_endian {
-                        true => <$type>::from_be_bytes(cell),
-                        false => <$type>::from_le_bytes(cell),
-                    });
-                    Values::$values(cells.map($convert).collect())
-                }
-            };
-        }
-        let decode: fn(&[u8], bool) -> Values = match code {
-            "b1" | "u1" => |bytes, _| Values::Bytes(bytes.to_vec()),
-            "i1" => decoder!(Singles, i8, f32::from),
-            "u2" => decoder!(Singles, u16, f32::from),
-            "i2" => decoder!(Singles, i16, f32::from),
-            "f2" => decoder!(Singles, u16, from_half),
-            "f4" => decoder!(Singles, f32, f32::from),
-            "u4" => decoder!(Doubles, u32, f64::from),
-            "i4" => decoder!(Doubles, i32, f64::from),
-            "u8" => decoder!(Doubles, u64, |cell| cell as f64),
-            "i8" => decoder!(Doubles, i64, |cell| cell as f64),
-            "f8" => decoder!(Doubles, f64, f64::from),
-            _ => return None,
-        };
-        Some(Self { size: code[1..].parse().ok()?, decode, big_endian })
-    }
-}
-
-/// The value of an IEEE 754 half-precision number.
-fn from_half(bits: u16) -> f32 {
-    let exponent = i32::from(bits >> 10 & 31);
-    let fraction = f32::from(bits & 1023) / 1024.0;
-    let size = match exponent {
-        0 => fraction * 2f32.powi(-14),
-        31 if fraction == 0.0 => f32::INFINITY,
-        31 => f32::NAN,
-        _ => (1.0 + fraction) * 2f32.powi(exponent - 15),
-    };
-    if bits >> 15 == 0 { size } else { -size }
-}
+const TYPES: &str = "only booleans, integers and floats can be read";
 
 pub(super) fn read_idx(mut source: Source) -> Result<Dataset, Fault> {
-    let [_, _, code, axes] = next_bytes(&mut source)?;
-    let name = ["u1", "i1", "", "i2", "i4", "f4", "f8"][usize::from(code - 8)];
-    let element = Element::new(name, true)
-        .ok_or_else(|| Fault::new(format!("has the unknown IDX element type {code}")))?;
-    let shape = (0..axes).map(|_| Ok(u32::from_be_bytes(next_bytes(&mut source)?).into()));
-    let shape = shape.collect::<Result<_, Fault>>()?;
-    Array { shape, element, column_major: false }.read(source)
+    let mut next = |mut bytes: [u8; 4]| source.input.read_exact(&mut bytes).map(|()| bytes);
+    let [_, _, code, axes] = next([0; 4])?;
+    let shape = (0..axes).map(|_| next([0; 4]).map(|bytes| u32::from_be_bytes(bytes).into()));
+    let shape = shape.collect::<Result<Vec<_>, _>>()?;
+    let element = [">u1", ">i1", ">?", ">i2", ">i4", ">f4", ">f8"][usize::from(code - 8)];
+    let data = read_array(source, element, &shape, Order::C)?;
+    // Bytes in a list of labels are no pixels.
+    Ok(if code == 8 && axes > 1 { data.with_kinds(Kind::Intensity { max: 255.0 })? } else { data })
 }
 
 pub(super) fn read_npy(mut source: Source) -> Result<Dataset, Fault> {
-    let length = match next_bytes::<8>(&mut source)?[6] {
-        1 => u16::from_le_bytes(next_bytes(&mut source)?).into(),
-        2 | 3 => u32::from_le_bytes(next_bytes(&mut source)?),
-        version => return Err(Fault::new(format!("has the unknown .npy version {version}"))),
+    // The parser trusts its input: it would take ages over nested lists, and overflow on a huge shape.
+    let text = match &source.start[6..] {
+        [1, _, low, high, text @ ..] | [2 | 3, _, low, high, 0, 0, text @ ..] => {
+            text.get(..u16::from_le_bytes([*low, *high]).into())
+        }
+        _ => None,
     };
-    crate::Error::check_limit("the header", length.into(), u16::MAX.into())?;
-    let mut header = vec![0; length as usize];
-    source.input.read_exact(&mut header)?;
-
-    // The header is a Python dictionary with three fixed keys.
-    let header = String::from_utf8_lossy(&header).replace('"', "'").replace(' ', "");
-    let damaged = || Fault::new(format!("has a damaged header: {}", excerpt(&header)));
-    let between = |start, end| Some(header.split_once(start)?.1.split_once(end)?.0);
-    let descr = between("'descr':'", "'").unwrap_or("records");
-    let element = descr.strip_prefix(['<', '>', '|']);
-    let element = element.and_then(|code| Element::new(code, descr.starts_with('>')));
-    let axes = between("'shape':(", ")").ok_or_else(damaged)?.split_terminator(',');
-    let shape = axes.map(|axis| axis.trim_end_matches('L').parse()).collect::<Result<_, _>>();
-    let column_major = header.contains("'fortran_order':True");
-    if !column_major && !header.contains("'fortran_order':False") {
-        return Err(damaged());
+    let count = |text: &[u8], of: &[u8]| text.iter().filter(|byte| of.contains(byte)).count();
+    if text.is_none_or(|text| count(text, b"([{xX") > 2 || count(text, b"0123456789") > 20) {
+        return Err(Fault::new(format!("is too short for its shape or holds records: {TYPES}")));
     }
-    let element = element.ok_or_else(|| {
-        let kinds = "only booleans, integers and floats can be read";
-        Fault::new(format!("holds an array of {}, and {kinds}", excerpt(descr)))
-    })?;
-    Array { shape: shape.map_err(|_| damaged())?, element, column_major }.read(source)
+    let header = NpyHeader::from_reader(&mut source.input)?;
+    read_array(source, header.dtype().descr().trim_matches('\''), header.shape(), header.order())
 }
 
-fn next_bytes<const N: usize>(source: &mut Source) -> Result<[u8; N], Fault> {
-    let mut bytes = [0; N];
-    source.input.read_exact(&mut bytes)?;
-    Ok(bytes)
-}
-
-impl Array {
-    fn read(&self, mut source: Source) -> Result<Dataset, Fault> {
-        let product = |axes: &[u64]| axes.iter().fold(1, |all: u64, &n| all.saturating_mul(n));
-        let [rows, others @ ..] = &self.shape[..] else {
-            return Err(Fault::new("holds one number and not a table"));
-        };
-        if product(&self.shape).saturating_mul(self.element.size as u64) >= source.most_bytes {
-            return Err(self.cut_off());
-        }
-        let rows = *rows as usize;
-        let width = product(others) as usize;
-        check_width(width)?;
-
-        let mut storage = Storage::dense(width);
-        if self.column_major {
-            let all = self.read_rows(&mut source, rows, width)?;
-            let starts = self.column_starts();
-            let mut cells = vec![0.0; width];
-            for row in 0..rows {
-                for (cell, start) in cells.iter_mut().zip(&starts) {
-                    all.visit(0, start + row..start + row + 1, |_, value| *cell = value);
-                }
-                storage.push(&cells);
-            }
-        }
-        while storage.rows < rows {
-            let count = (1usize << 18).div_ceil(width).min(rows - storage.rows);
-            storage.append(&self.read_rows(&mut source, count, width)?);
-        }
-        if source.input.read(&mut [0])? > 0 {
-            return Err(Fault::new(format!("holds more than its array of shape {:?}", self.shape)));
-        }
-
-        let is_image = self.is_image(&storage);
-        let data = Dataset::from_storage(storage)?;
-        Ok(if is_image { data.with_kinds(Kind::Intensity { max: 255.0 })? } else { data })
+/// `element` is NumPy's code for a type, such as `<f4`.
+fn read_array(
+    mut source: Source,
+    element: &str,
+    shape: &[u64],
+    order: Order,
+) -> Result<Dataset, Fault> {
+    let unknown = || Fault::new(format!("holds an array of {element}, and {TYPES}"));
+    let size: usize = element.get(2..).and_then(|size| size.parse().ok()).ok_or_else(unknown)?;
+    let cut_off =
+        || Fault::new(format!("is cut off or damaged: too short for its shape, {shape:?}"));
+    let [rows, others @ ..] = shape else {
+        return Err(Fault::new("holds one number and no table"));
+    };
+    let width = others.iter().fold(1, |all: u64, &length| all.saturating_mul(length));
+    let bytes = width.saturating_mul(*rows).saturating_mul(size as u64);
+    if bytes >= source.most_bytes {
+        return Err(cut_off());
     }
+    let (rows, width) = (*rows as usize, width as usize);
+    check_width(width)?;
+    crate::memory::check("the array", bytes, "save it in pieces, or in a narrower type")?;
 
-    /// The next cells as they lie in the file. Memory grows only with the bytes that are there.
-    fn read_rows(&self, source: &mut Source, rows: usize, width: usize) -> Result<Storage, Fault> {
-        let mut bytes = Vec::new();
-        let length = rows * width * self.element.size;
+    let (mut storage, mut bytes) = (Storage::dense(width), Vec::new());
+    let batch = if order == Order::C { (1usize << 18).div_ceil(width) } else { rows };
+    while storage.rows < rows {
+        let length = batch.min(rows - storage.rows) * width * size;
         if source.input.by_ref().take(length as u64).read_to_end(&mut bytes)? < length {
-            return Err(self.cut_off());
+            return Err(cut_off());
         }
-        Ok(Storage { rows, width, values: (self.element.decode)(&bytes, self.element.big_endian) })
-    }
-
-    /// Where each column begins in a column-major array, with the last axis varying fastest.
-    fn column_starts(&self) -> Vec<usize> {
-        let mut starts = vec![0];
-        let mut stride = self.shape[0] as usize;
-        for length in self.shape[1..].iter().map(|&length| length as usize) {
-            starts =
-                starts.iter().flat_map(|at| (0..length).map(move |i| at + i * stride)).collect();
-            stride *= length;
+        if order == Order::Fortran {
+            bytes = reverse_axes(&bytes, shape, size);
         }
-        starts
+        let values = decode(&bytes, element).ok_or_else(unknown)?;
+        storage.append(&Storage::new(length / size / width, width, values));
+        bytes.clear();
     }
+    if source.input.read(&mut [0])? > 0 {
+        return Err(Fault::new(format!("holds more than its array of shape {shape:?}")));
+    }
+    Ok(Dataset::from_storage(storage)?)
+}
 
-    /// Bytes are pixels in a stack of pictures, and in wide rows that use the upper half of their
-    /// range, which counts and codes seldom do.
-    fn is_image(&self, storage: &Storage) -> bool {
-        let Values::Bytes(cells) = &storage.values else { return false };
-        let is_bright = || cells.iter().any(|&cell| cell > 127);
-        self.element.size == 1
-            && (self.shape.len() > 2 || storage.width >= FEWEST_PIXELS && is_bright())
+/// The cells of a column-major array, each of `size` bytes, in row-major order.
+fn reverse_axes(bytes: &[u8], shape: &[u64], size: usize) -> Vec<u8> {
+    let (mut starts, mut stride) = (vec![0], shape[0] as usize);
+    for length in shape[1..].iter().map(|&length| length as usize) {
+        starts = starts.iter().flat_map(|at| (0..length).map(move |i| at + i * stride)).collect();
+        stride *= length;
     }
+    let places = (0..shape[0] as usize).flat_map(|row| starts.iter().map(move |start| start + row));
+    places.flat_map(|at| &bytes[at * size..][..size]).copied().collect()
+}
 
-    fn cut_off(&self) -> Fault {
-        let shape = &self.shape;
-        Fault::new(format!("is cut off or damaged: it is too short for its shape, {shape:?}"))
+/// The cells in `bytes`, unless their type is unknown.
+fn decode(bytes: &[u8], element: &str) -> Option<Values> {
+    macro_rules! cells {
+        ($values:ident, $type:ty, $convert:expr) => {{
+            let big = element.starts_with('>');
+            let read = |&x| if big { <$type>::from_be_bytes(x) } else { <$type>::from_le_bytes(x) };
+            Values::$values(bytes.as_chunks().0.iter().map(read).map($convert).collect())
+        }};
     }
+    Some(match &element[1..] {
+        "b1" | "u1" => Values::Bytes(bytes.to_vec()),
+        "i1" => cells!(Singles, i8, f32::from),
+        "u2" => cells!(Singles, u16, f32::from),
+        "i2" => cells!(Singles, i16, f32::from),
+        "f2" => cells!(Singles, half::f16, f32::from),
+        "f4" => cells!(Singles, f32, f32::from),
+        "u4" => cells!(Doubles, u32, f64::from),
+        "i4" => cells!(Doubles, i32, f64::from),
+        "u8" => cells!(Doubles, u64, |cell| cell as f64),
+        "i8" => cells!(Doubles, i64, |cell| cell as f64),
+        "f8" => cells!(Doubles, f64, f64::from),
+        _ => return None,
+    })
 }

@@ -1,91 +1,111 @@
 //! Working out a text file's delimiter and decimal mark from its start.
 
-use super::number::{Decimal, is_number};
-use super::record::{Record, records, usual_width};
-use super::{Fault, Reader, excerpt};
-use crate::Error;
-use crate::data::spelling::is_gap;
+use std::collections::BTreeMap;
 
-/// The first delimiter that cuts the text into a table of numbers, or else into any table.
-pub(super) fn find_delimiter(text: &str, options: &Reader, named_csv: bool) -> Result<u8, Fault> {
-    if let Some(delimiter) = options.delimiter {
-        let valid = delimiter.is_ascii()
-            && !delimiter.is_ascii_alphanumeric()
-            && !"\"\n\r.+-".contains(delimiter);
-        let rule = "an ASCII character that is no letter, quote, line end or part of a number";
-        Error::check_setting("the delimiter", delimiter.escape_debug(), valid, rule)?;
-        return Ok(delimiter as u8);
-    }
-    let commas_are_decimal = options.decimal_comma == Some(true) && !text.contains('"');
-    let mut table = None;
-    let mut ragged = None;
-    for delimiter in *b"\t;|, " {
-        if !text.as_bytes().contains(&delimiter) || delimiter == b',' && commas_are_decimal {
-            continue;
-        }
-        let mut records = records(text, delimiter, 50);
-        records.retain(|record| !record.is_comment);
-        let split = || records.iter().filter(|record| record.fields.len() > 1);
-        let (width, count) = usual_width(split());
-        let Some(last) = split().rfind(|record| record.fields.len() == width) else { continue };
-        let is_table = 2 * count > records.len()
-            || count > 1 && records.last().is_some_and(|record| record.fields.len() == width);
-        if is_table && last.fields.iter().all(|field| is_gap(field) || is_number(field)) {
-            return Ok(delimiter);
-        }
-        if is_table && (delimiter != b' ' || !named_csv) {
-            table.get_or_insert(delimiter);
-        } else if delimiter != b' ' || last.fields.iter().all(|field| is_number(field)) {
-            ragged.get_or_insert(delimiter);
-        }
-    }
-    Ok(table.or(ragged).unwrap_or(if commas_are_decimal { b';' } else { b',' }))
+use super::Fault;
+use super::number::{Decimal, is_word};
+use super::record::{Record, Records, text_of};
+use crate::data::origin::Notation;
+
+/// One of the first records of a file, from which its layout is worked out.
+pub(super) struct Line {
+    pub number: u64,
+    pub cells: Vec<String>,
+    pub is_quoted: bool,
 }
 
-/// The decimal mark that the numbers in `rows` show. `1,234` and `1.234` alone show nothing.
+impl Line {
+    pub fn all(text: &[u8], delimiter: u8) -> impl Iterator<Item = Result<Self, Fault>> {
+        let (mut records, mut record) = (Records::new(text, delimiter), Record::default());
+        let mut next = move || {
+            let (is_read, number) = (records.read(&mut record)?, record.line);
+            let cells = record.cells().map(|cell| Ok(text_of(cell, number)?.trim().into()));
+            let cells = cells.collect::<Result<_, Fault>>()?;
+            Ok(is_read.then_some(Self { number, cells, is_quoted: !record.quoted.is_empty() }))
+        };
+        std::iter::from_fn(move || next().transpose())
+    }
+
+    pub fn cell(&self, index: usize) -> &str {
+        self.cells.get(index).map_or("", |cell| cell)
+    }
+
+    /// The number of cells, less the empty ones at the end.
+    pub fn extent(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+}
+
+/// The most common number of cells, and how many lines have it. A tie goes to the wider.
+pub(super) fn usual_width(lines: &[Line]) -> (usize, usize) {
+    let mut counts = BTreeMap::new();
+    lines.iter().for_each(|line| *counts.entry(line.cells.len()).or_insert(0) += 1);
+    counts.into_iter().max_by_key(|&(_, count)| count).unwrap_or((1, 0))
+}
+
+/// Unless it is stated, the mark that gives the most lines one width, and then the fewest words.
+pub(super) fn find_delimiter(text: &[u8], stated: &Notation, named_csv: bool) -> Result<u8, Fault> {
+    if let Some(mark) = stated.delimiter {
+        let valid = mark.is_ascii() && !mark.is_alphanumeric() && !"\"\n\r.+-".contains(mark);
+        let rule = "an ASCII character that is no letter, quote, line end or part of a number";
+        crate::Error::check_setting("the delimiter", mark.escape_debug(), valid, rule)?;
+        return Ok(mark as u8);
+    }
+    let has_commas = stated.decimal_comma != Some(true) || text.contains(&b'"');
+    let marks: &[u8] = if has_commas { b"|;,\t" } else { b"|;\t" };
+    let merit = |mark: u8| {
+        memchr::memchr(mark, text)?;
+        let lines = Line::all(text, mark).map_while(Result::ok).take(100);
+        let mut lines: Vec<_> = lines.skip_while(|line| line.cell(0).starts_with("# ")).collect();
+        let (all, last) = (lines.len(), lines.last()?.cells.len());
+        lines.retain(|line| line.cells.len() > 1);
+        let (width, count) = usual_width(&lines);
+        let words = lines.last()?.cells.iter().filter(|cell| is_word(cell)).count() as isize;
+        Some((2 * count > all || count > 1 && last == width, count, -words))
+    };
+    let merits: Vec<_> = marks.iter().filter_map(|&mark| Some((merit(mark)?, mark))).collect();
+    // Words have spaces in them, so spaces divide only numbers, or what nothing else divides.
+    match (merits.iter().copied().max_by_key(|&(merit, _)| merit), merit(b' ')) {
+        (Some(((false, ..) | (.., ..0), _)), Some((true, _, 0))) | (None, Some((.., 0))) => {
+            Ok(b' ')
+        }
+        (None | Some(((false, ..), _)), Some((true, ..))) if !named_csv => Ok(b' '),
+        (Some((merit, b',')), _) if merits.contains(&(merit, b';')) => {
+            Err(Fault::new("may be divided by commas or by semicolons: set `Reader::delimiter`"))
+        }
+        (best, _) => Ok(best.map_or(marks[marks.len() - 2], |(_, mark)| mark)),
+    }
+}
+
+/// The decimal mark that these `fields` of `rows` show. `1,234` and `1.234` alone show nothing, and then
+/// it is the `usual` one, if that is known.
 pub(super) fn find_decimal(
-    rows: &[Record],
+    rows: &[Line],
+    fields: &[usize],
     delimiter: u8,
-    options: &Reader,
+    usual: Option<Decimal>,
 ) -> Result<Decimal, Fault> {
-    if let Some(comma) = options.decimal_comma {
-        return Ok(if comma { Decimal::Comma } else { Decimal::Point });
-    }
-    // The first field of each sort, and its line.
+    let cells = rows.iter().flat_map(|row| fields.iter().map(|&at| (row.number, row.cell(at))));
+    // The first cell of each sort.
     let [mut point, mut comma, mut unclear] = [None; 3];
-    for row in rows.iter().filter(|row| !row.is_comment) {
-        for field in &row.fields {
-            if !field.contains(',') && (point.is_some() || !field.contains('.')) {
-                continue;
+    for (line, cell) in cells.filter(|(_, cell)| cell.contains(['.', ','])) {
+        match (Decimal::Point.parse(cell), Decimal::Comma.parse(cell)) {
+            (Some(_), None) => point = point.or(Some((line, cell))),
+            (None, Some(_)) => comma = comma.or(Some((line, cell))),
+            // Files with decimal commas use semicolons, so only there is a point in doubt.
+            (Some(_), _) if cell.contains(',') || delimiter == b';' => {
+                unclear = unclear.or(Some((line, cell)))
             }
-            let sign = match (Decimal::Point.parse(field), Decimal::Comma.parse(field)) {
-                (Some(_), None) => &mut point,
-                (None, Some(_)) => &mut comma,
-                // Files with decimal commas use semicolons, so only there is a point in doubt.
-                (Some(_), Some(_)) if field.contains(',') || delimiter == b';' => &mut unclear,
-                _ => continue,
-            };
-            sign.get_or_insert((row.line, field));
+            _ => {}
         }
     }
-    let remedy =
-        "write all numbers one way, without thousands marks, or set `Reader::decimal_comma`";
-    match (point, comma, unclear) {
-        (Some((line, point)), Some((other, comma)), _) => {
-            let point = excerpt(point);
-            let comma = excerpt(comma);
-            let cause = format!(
-                "{point} on line {line} has a decimal point, and {comma} on line {other} has a \
-                 decimal comma: {remedy}"
-            );
-            Err(Fault::at(line.max(other), cause))
-        }
-        (Some(_), None, _) => Ok(Decimal::Point),
-        (None, Some(_), _) => Ok(Decimal::Comma),
-        (None, None, None) => Ok(Decimal::Unknown),
-        (None, None, Some((line, field))) => {
-            let field = excerpt(field);
-            Err(Fault::at(line, format!("{field} may have decimals or thousands: {remedy}")))
-        }
-    }
+    let ((line, cell), doubt) = match (point, comma, unclear) {
+        (Some(point), Some(comma), _) => (point.max(comma), "mixes decimal commas and points"),
+        (Some(_), ..) => return Ok(Decimal::Point),
+        (_, Some(_), _) => return Ok(Decimal::Comma),
+        (.., Some(cell)) if usual.is_none() => (cell, "may have decimals or thousands"),
+        _ => return Ok(unclear.and(usual).unwrap_or(Decimal::Unknown)),
+    };
+    let remedy = "write all numbers one way, or set `Reader::decimal_comma`";
+    Err(Fault::at(line, format!("{cell:.40} {doubt}: {remedy}")))
 }

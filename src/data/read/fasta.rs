@@ -1,61 +1,92 @@
 //! Aligned sequences: one categorical column for each site, all over one alphabet.
 
-use seq_io::fasta::{self, Reader};
+use std::io::BufRead;
+use std::sync::Arc;
+
+use seq_io::fasta::{self, OwnedRecord, Record};
 
 use super::Fault;
 use super::source::Source;
 use crate::data::columns::{Columns, check_width};
-use crate::data::storage::{Storage, Values};
+use crate::data::origin::{Index, Origin};
+use crate::data::texts::Draft;
+use crate::data::write::is_residue;
 use crate::data::{Dataset, Kind};
 
-pub(super) fn read(source: Source) -> Result<Dataset, Fault> {
-    let mut reader = Reader::new(source.input);
-    let mut cells = Vec::new();
-    let mut rows = 0;
-    let mut width = 0;
-    while let Some(record) = reader.next() {
-        let record = record.map_err(|error| match error {
-            fasta::Error::Io(error) => error.into(),
-            other => Fault::new(other),
-        })?;
-        let start = cells.len();
-        cells.extend(record.seq_lines().flatten().filter(|byte| !byte.is_ascii_whitespace()));
-        let sequence = &mut cells[start..];
-        if rows == 0 {
-            width = sequence.len();
+/// What HH-suite adds to an alignment, as if they were sequences.
+const ANNOTATIONS: [&[u8]; 4] = [b"ss_pred", b"ss_conf", b"ss_dssp", b"sa_dssp"];
+
+/// A2M and A3M write what lies between the sites in lower case, and pad it with dots.
+fn is_site(symbol: &u8) -> bool {
+    !symbol.is_ascii_lowercase() && *symbol != b'.'
+}
+
+/// `sites` is the width of the model that it is read for, if there is one.
+pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, Fault> {
+    if source.start.starts_with(b"#") {
+        source.input.skip_until(b'\n')?;
+    }
+    let records = fasta::Reader::new(source.input).into_records().collect::<Result<Vec<_>, _>>();
+    let mut records: Vec<OwnedRecord> = records.map_err(Fault::new)?;
+    records.retain(|record| !ANNOTATIONS.contains(&record.id_bytes()));
+    records.iter_mut().for_each(|record| record.seq.retain(|x| !x.is_ascii_whitespace()));
+    let first = &records.first().ok_or_else(|| Fault::new("has no sequences"))?.seq;
+    let count = |sequence: &[u8]| sequence.iter().copied().filter(is_site).count();
+    let is_flush = records.iter().all(|other| other.seq.len() == sites.unwrap_or(first.len()));
+    let could_insert =
+        sites.is_none() && records.iter().all(|other| count(&other.seq) == count(first));
+    let has_inserts = (could_insert || !is_flush) && first.iter().any(u8::is_ascii_uppercase);
+    let width = if has_inserts { count(first) } else { first.len() };
+
+    let (mut counts, mut inserts) = ([0; 256], 0);
+    for (number, OwnedRecord { head, seq }) in (1..).zip(&mut records) {
+        inserts += seq.extract_if(.., |symbol| has_inserts && !is_site(symbol)).count();
+        for symbol in seq.iter_mut() {
+            *symbol = if *symbol == b'.' { b'-' } else { symbol.to_ascii_uppercase() };
+            counts[usize::from(*symbol)] += 1;
         }
-        rows += 1;
-        if let Err(cause) = normalise(sequence, width) {
-            let line = reader.position().map(fasta::Position::line);
-            return Err(Fault::Contents { line, cause: format!("sequence {rows} {cause}") });
-        }
+        let cause = match (seq.iter().find(|&&x| !is_residue(x) && x != b'?'), seq.len()) {
+            (Some(other), _) => format!("has '{}', which is no residue", other.escape_ascii()),
+            (_, sites) if sites != width => {
+                format!("has {sites} sites and the first has {width}: align them")
+            }
+            _ => continue,
+        };
+        let head = String::from_utf8_lossy(head);
+        return Err(Fault::new(format!("sequence {number}, \"{head:.40}\", {cause}")));
     }
     check_width(width)?;
 
-    let mut occurs = [false; 256];
-    cells.iter().for_each(|&symbol| occurs[usize::from(symbol)] = true);
-    let alphabet: Vec<_> = (0..=u8::MAX).filter(|&symbol| occurs[usize::from(symbol)]).collect();
-    let mut codes = [0; 256];
-    alphabet.iter().zip(0..).for_each(|(&symbol, code)| codes[usize::from(symbol)] = code);
-    cells.iter_mut().for_each(|cell| *cell = codes[usize::from(*cell)]);
-
-    let columns = Columns::uniform(Kind::categorical(alphabet.into_iter().map(char::from)), width);
-    Ok(Dataset::new(columns, [Storage { rows, width, values: Values::Bytes(cells) }.into()]))
-}
-
-/// Makes letters upper case and gaps `-`, or says what is wrong with the sequence.
-fn normalise(sequence: &mut [u8], width: usize) -> Result<(), String> {
-    for symbol in sequence.iter_mut() {
-        *symbol = match *symbol {
-            b'.' | b'-' => b'-',
-            b'*' => b'*',
-            letter if letter.is_ascii_alphanumeric() => letter.to_ascii_uppercase(),
-            other => return Err(format!("has '{}', which is no residue", other.escape_ascii())),
-        };
+    // The codes for "one of several residues" are gaps, and they differ between DNA and protein.
+    let total = |symbols: &[u8]| symbols.iter().map(|&x| counts[usize::from(x)]).sum::<usize>();
+    let is_dna = 10 * total(b"ACGTUN") > 9 * (width * records.len() - total(b"-X?"));
+    let unknown: &[u8] = if is_dna { b"?BDHKMNRSVWXY" } else { b"?BJXZ" };
+    let alphabet =
+        Vec::from_iter((0..=u8::MAX).filter(|x| total(&[*x]) > 0 && !unknown.contains(x)));
+    let codes: [_; 256] = std::array::from_fn(|symbol| alphabet.binary_search(&(symbol as u8)));
+    let mut draft = Draft::new(width);
+    for record in &records {
+        for (site, &symbol) in record.seq.iter().enumerate() {
+            match codes[usize::from(symbol)] {
+                Ok(code) => draft.row[site] = code as f64,
+                Err(_) => draft.spell_as(site, f64::NAN, &char::from(symbol).to_string()),
+            }
+        }
+        draft.push()?;
     }
-    match sequence.len() {
-        0 => Err("is empty".to_owned()),
-        sites if sites == width => Ok(()),
-        sites => Err(format!("has {sites} sites and the first has {width}: align the sequences")),
-    }
+
+    let mut origin = Origin::default();
+    origin.note(inserts > 0, format!("skipped: {inserts} in lower case or dots, as inserts"));
+    origin.note(
+        total(unknown) > 0,
+        format!("gaps: {} of {}", total(unknown), unknown.escape_ascii()),
+    );
+    let kind = if alphabet.is_empty() {
+        Kind::Binary
+    } else {
+        Kind::categorical(alphabet.into_iter().map(char::from))
+    };
+    let cells = records.iter().map(|record| String::from_utf8_lossy(&record.head).into()).collect();
+    let (index, origin) = (Some(Arc::new(Index { names: Vec::new(), cells })), Some(origin.into()));
+    Ok(Dataset { index, origin, ..Dataset::new(Columns::uniform(kind, width), draft.finish()) })
 }

@@ -1,18 +1,13 @@
 //! Reading data sets from files.
 
 mod array;
-mod blocks;
+mod body;
 mod dialect;
-mod digits;
 mod fasta;
 mod header;
-mod join;
-mod lexicon;
 mod number;
 mod outline;
-mod piece;
 mod record;
-mod scanner;
 mod source;
 mod text;
 mod words;
@@ -22,7 +17,8 @@ use std::path::Path;
 
 use self::source::{Format, Source};
 use self::text::Table;
-use super::{ColumnRef, Dataset};
+use super::origin::Notation;
+use super::{ColumnRef, Dataset, Schema};
 use crate::{Error, Result};
 
 impl Dataset {
@@ -46,10 +42,9 @@ impl Dataset {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Reader {
-    header: Option<bool>,
-    delimiter: Option<char>,
-    decimal_comma: Option<bool>,
+    notation: Notation,
     categorical: Vec<ColumnRef>,
+    model: Option<Schema>,
 }
 
 impl Reader {
@@ -58,19 +53,40 @@ impl Reader {
         Self::default()
     }
 
+    /// Reads later files for a model. Its names, its categories and the options that its own data
+    /// were read with settle whatever is in doubt, and its kinds decide what each cell is.
+    pub fn for_model(self, schema: &Schema) -> Self {
+        Self { model: Some(schema.clone()), ..self }
+    }
+
     /// Whether the table's first row names its columns.
-    pub fn header(self, present: bool) -> Self {
-        Self { header: Some(present), ..self }
+    pub fn header(mut self, present: bool) -> Self {
+        self.notation.header = Some(present);
+        self
+    }
+
+    /// How many columns at the left are an index, which names the rows and is no data.
+    pub fn index(mut self, columns: usize) -> Self {
+        self.notation.index = Some(columns);
+        self
     }
 
     /// The character between cells. A space stands for any run of spaces and tabs.
-    pub fn delimiter(self, delimiter: char) -> Self {
-        Self { delimiter: Some(delimiter), ..self }
+    pub fn delimiter(mut self, delimiter: char) -> Self {
+        self.notation.delimiter = Some(delimiter);
+        self
     }
 
     /// Whether one and a half is written `1,5` and not `1.5`. The other mark groups thousands.
-    pub fn decimal_comma(self, comma: bool) -> Self {
-        Self { decimal_comma: Some(comma), ..self }
+    pub fn decimal_comma(mut self, comma: bool) -> Self {
+        self.notation.decimal_comma = Some(comma);
+        self
+    }
+
+    /// The marks of a missing cell, such as `-999`, in place of the usual ones. An empty cell always is one.
+    pub fn gaps(mut self, marks: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.notation.gaps = Some(marks.into_iter().map(|mark| mark.to_string()).collect());
+        self
     }
 
     /// Reads a column as categories, spelt as in the file, even where they look like numbers.
@@ -81,18 +97,15 @@ impl Reader {
 
     /// Reads a whole file, of any format that [`Dataset::read`] takes.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Dataset> {
-        let path = path.as_ref();
-        let read = |source: Source| match source.format {
+        let read = |source: Source| match source.format() {
             Format::Npy => array::read_npy(source),
             Format::Idx => array::read_idx(source),
-            Format::Fasta => fasta::read(source),
-            Format::Text => {
-                let reopen = || path.is_file().then(|| Table::open(Source::open(path)?, self));
-                let data = Table::open(source, self)?.read_all(reopen)?;
-                data.ok_or_else(|| Fault::new("has no rows of data"))
-            }
+            Format::Fasta => fasta::read(source, self.width()),
+            Format::Text => Table::open(source, self)?
+                .read(usize::MAX)?
+                .ok_or(Fault::new("has no rows of data")),
         };
-        Source::open(path).and_then(read).map_err(|fault| fault.in_file(path))
+        Source::open(path.as_ref()).and_then(read).map_err(|fault| fault.in_file(path.as_ref()))
     }
 
     /// Reads delimited text at most `rows` rows at a time, for data larger than memory.
@@ -104,7 +117,7 @@ impl Reader {
         rows: usize,
     ) -> Result<impl Iterator<Item = Result<Dataset>> + use<P>> {
         Error::check_count("the rows in a chunk", rows)?;
-        let open = |source: Source| match source.format {
+        let open = |source: Source| match source.format() {
             Format::Text => Table::open(source, self),
             _ => Err(Fault::new("is not delimited text, the only format that is read in chunks")),
         };
@@ -115,6 +128,10 @@ impl Reader {
             table.take_if(|_| chunk.is_err());
             chunk.transpose()
         }))
+    }
+
+    fn width(&self) -> Option<usize> {
+        self.model.as_ref().map(Schema::width)
     }
 }
 
@@ -155,13 +172,5 @@ impl From<io::Error> for Fault {
             io::ErrorKind::FileTooLarge => Self::new(error),
             _ => Self::new(format!("is damaged: {error}")),
         }
-    }
-}
-
-/// A piece of a file, quoted and short enough for a message.
-fn excerpt(text: &str) -> String {
-    match text.char_indices().nth(40) {
-        Some((end, _)) => format!("{:?}...", &text[..end]),
-        None => format!("{text:?}"),
     }
 }

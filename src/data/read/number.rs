@@ -1,4 +1,7 @@
-//! Numbers as people and spreadsheets write them.
+//! What a cell's text stands for. Numbers are taken as people and spreadsheets write them.
+
+use crate::data::origin::Notation;
+use crate::data::spelling::{QUOTED, Written, came_from_f32, is_gap, may_be_gap, truth_of};
 
 /// How a file marks decimals. Where that is known, the other mark groups thousands.
 #[derive(Clone, Copy, PartialEq)]
@@ -10,27 +13,43 @@ pub(super) enum Decimal {
 }
 
 impl Decimal {
-    pub fn mark(self) -> u8 {
-        if self == Self::Comma { b',' } else { b'.' }
+    pub fn new(comma: bool) -> Self {
+        if comma { Self::Comma } else { Self::Point }
+    }
+
+    /// The value of a number that is spelt just as it would be written. Most cells are.
+    #[inline]
+    pub fn parse_plain(self, cell: &[u8]) -> Option<f64> {
+        let digits = cell.strip_prefix(b"-").unwrap_or(cell);
+        match digits {
+            [digit @ b'0'..=b'9'] if cell.len() == 1 => return Some((digit - b'0').into()),
+            [b'1'..=b'9', .., b'0'..=b'9'] | [b'1'..=b'9'] | [b'0', b'.', .., b'1'..=b'9'] => {}
+            _ => return None,
+        }
+        let (points, others) = digits.iter().fold((0, false), |(points, others), &byte| {
+            (points + usize::from(byte == b'.'), others | ((byte != b'.') & !byte.is_ascii_digit()))
+        });
+        if others || points > 0 && (self == Self::Comma || digits.ends_with(b"0")) {
+            return None;
+        }
+        let value: f64 = fast_float2::parse(cell).ok()?;
+        // Short numbers always come back from their value, and others are tried.
+        let is_short = digits.len() <= 15 && value.abs() >= 1e-5 && !came_from_f32(value);
+        (is_short || Written(value).to_string().as_bytes() == cell).then_some(value)
     }
 
     /// Any spelling, which includes grouped thousands and a typographic minus.
     pub fn parse(self, text: &str) -> Option<f64> {
         let plain = match self {
             Self::Comma if text.contains('.') => None,
-            Self::Comma => text.replace(',', ".").parse().ok(),
-            _ => text.parse().ok(),
+            Self::Comma => fast_float2::parse(text.replace(',', ".")).ok(),
+            _ => fast_float2::parse(text).ok(),
         };
-        plain.or_else(|| self.parse_grouped(text))
+        plain.or_else(|| self.parse_grouped(text)).filter(|value: &f64| !value.is_nan())
     }
 
     fn parse_grouped(self, text: &str) -> Option<f64> {
-        let mark = char::from(self.mark());
-        let other = match self {
-            Self::Unknown => ' ',
-            Self::Point => ',',
-            Self::Comma => '.',
-        };
+        let (mark, other) = [('.', ' '), ('.', ','), (',', '.')][self as usize];
         let (sign, digits) = text.strip_prefix(['-', '−']).map_or(("", text), |rest| ("-", rest));
         if !digits.starts_with(|c: char| c.is_ascii_digit()) {
             return None;
@@ -46,13 +65,49 @@ impl Decimal {
     }
 }
 
-/// Whether `text` is a number under either decimal mark.
-pub(super) fn is_number(text: &str) -> bool {
-    Decimal::Point.parse(text).or_else(|| Decimal::Comma.parse(text)).is_some()
+/// The value of `text` under either decimal mark.
+pub(super) fn number_in(text: &str) -> Option<f64> {
+    Decimal::Point.parse(text).or_else(|| Decimal::Comma.parse(text))
 }
 
-/// Whether `text` is a number with a currency or a percent sign.
-pub(super) fn has_unit(text: &str) -> bool {
-    const SIGNS: [char; 5] = ['%', '$', '€', '£', '¥'];
-    text.contains(SIGNS) && is_number(text.replace(SIGNS, "").trim())
+/// A number or a truth value.
+pub(super) fn is_value(cell: &str) -> bool {
+    number_in(cell).is_some() || truth_of(cell).is_some()
+}
+
+pub(super) fn is_word(cell: &str) -> bool {
+    !may_be_gap(cell) && !is_value(cell)
+}
+
+/// In rising order of what a cell makes of its column.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Meaning {
+    Gap,
+    Number(f64),
+    /// A gap among numbers, and a word among words.
+    Mark,
+    Truth(bool),
+    Word,
+}
+
+impl Meaning {
+    pub fn of(text: &str, decimal: Decimal, Notation { gaps, .. }: &Notation) -> Self {
+        let (bare, number) = (text.trim_start_matches(QUOTED).trim(), decimal.parse(text.trim()));
+        let is_mark = |mark: &String| mark == bare || number.is_some() && number == number_in(mark);
+        match (gaps, number) {
+            (Some(marks), _) if marks.iter().any(is_mark) => Self::Gap,
+            _ if bare.is_empty() || gaps.is_none() && is_gap(text) => Self::Gap,
+            (None, _) if may_be_gap(bare) => Self::Mark,
+            (_, Some(value)) if value.is_finite() => Self::Number(value),
+            _ => truth_of(bare).map_or(Self::Word, Self::Truth),
+        }
+    }
+
+    pub fn value(self) -> f64 {
+        match self {
+            Self::Number(value) => value,
+            Self::Gap | Self::Mark => f64::NAN,
+            _ => (self == Self::Truth(true)).into(),
+        }
+    }
 }

@@ -1,59 +1,120 @@
-//! The first records of a text file, from which its layout is worked out.
+//! Cutting delimited text into records.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::io::BufRead;
 
-use super::number::is_number;
-use super::scanner::{Scanner, unquote};
-use crate::data::spelling::{is_gap, truth_of};
+use csv_core::ReadRecordResult;
 
-/// One record from the start of a file.
-pub(super) struct Record<'a> {
+use super::Fault;
+
+pub(super) const MOST_RECORD_BYTES: usize = 64 << 20;
+
+/// The cells of one line, or of several if a quoted cell has line ends in it.
+#[derive(Default)]
+pub(super) struct Record {
     pub line: u64,
-    /// The offset after its line end.
-    pub end: usize,
-    pub fields: Vec<Cow<'a, str>>,
-    pub is_comment: bool,
+    /// The number of blank lines just above it.
+    pub blanks: u64,
+    /// The cells without their quotes, and where each ends. Only `len` of the ends are in use.
+    text: Vec<u8>,
+    ends: Vec<usize>,
+    pub len: usize,
+    /// The cells that were quoted.
+    pub quoted: Vec<usize>,
 }
 
-impl Record<'_> {
-    pub fn field(&self, index: usize) -> &str {
-        self.fields.get(index).map_or("", |field| field)
+impl Record {
+    #[inline]
+    pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
+        let ends = self.ends[..self.len].iter();
+        ends.scan(0, |start, &end| Some(&self.text[std::mem::replace(start, end)..end]))
     }
 
-    pub fn filled(&self) -> usize {
-        self.fields.iter().filter(|field| !field.is_empty()).count()
+    /// Lays the cells over the `raw` bytes that they came from, to find the quoted ones and any quote
+    /// that is not closed. If `merges`, a run of delimiters counts as one.
+    fn retrace(&mut self, mut raw: &[u8], merges: bool) -> Option<()> {
+        let (mut start, mut kept) = (0, 0);
+        for at in 0..self.len {
+            let cell = &self.text[std::mem::replace(&mut start, self.ends[at])..self.ends[at]];
+            let mut length = cell.len();
+            if raw.starts_with(b"\"") {
+                length += cell.iter().filter(|&&byte| byte == b'"').count() + 2;
+                raw.get(1..length).filter(|rest| rest.trim_ascii_end().ends_with(b"\""))?;
+                self.quoted.push(kept);
+            }
+            raw = raw.get(length + 1..).unwrap_or_default();
+            self.ends[kept] = start;
+            kept += usize::from(length > 0 || !merges);
+        }
+        self.len = kept;
+        Some(())
+    }
+}
+
+pub(super) struct Records<R> {
+    input: R,
+    splitter: csv_core::Reader,
+    /// Whether any run of spaces and tabs is the delimiter.
+    merges: bool,
+    raw: Vec<u8>,
+    last_line: u64,
+}
+
+impl<R: BufRead> Records<R> {
+    pub fn new(input: R, delimiter: u8) -> Self {
+        let splitter = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
+        Self { input, splitter, merges: delimiter == b' ', raw: Vec::new(), last_line: 0 }
     }
 
-    /// The number of fields, less the empty ones at the end.
-    pub fn extent(&self) -> usize {
-        self.fields.iter().rposition(|field| !field.is_empty()).map_or(1, |last| last + 1)
+    /// Reads the next record that is not blank. Returns whether there was one.
+    pub fn read(&mut self, record: &mut Record) -> Result<bool, Fault> {
+        let first = self.last_line + 1;
+        while self.split(record)? {
+            let raw = &self.raw[self.raw.iter().take_while(|x| b"\r\n".contains(x)).count()..];
+            let feeds = |bytes| memchr::memchr_iter(b'\n', bytes).count() as u64;
+            // The splitter counts only line feeds, and a line may end in a carriage return alone.
+            record.line = (self.splitter.line() - feeds(raw)).max(self.last_line + 1);
+            record.blanks = record.line - first;
+            self.last_line = record.line + feeds(&raw[..raw.len().saturating_sub(1)]);
+            record.quoted.clear();
+            if self.merges || raw.contains(&b'"') {
+                let cause = "a quote is opened, and not closed where its cell ends";
+                record.retrace(raw, self.merges).ok_or_else(|| Fault::at(record.line, cause))?;
+            }
+            if record.len > 1 || !raw.trim_ascii().is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn split(&mut self, record: &mut Record) -> Result<bool, Fault> {
+        let mut written = 0;
+        record.len = 0;
+        self.raw.clear();
+        while self.raw.len() <= MOST_RECORD_BYTES {
+            let (mut input, spaced) =
+                (self.input.fill_buf()?, |&x| if x == b'\t' { b' ' } else { x });
+            let copy = self.merges.then(|| Vec::from_iter(input.iter().take(256).map(spaced)));
+            input = copy.as_deref().unwrap_or(input);
+            let (text, ends) = (&mut record.text[written..], &mut record.ends[record.len..]);
+            let (state, read, bytes, cells) = self.splitter.read_record(input, text, ends);
+            self.raw.extend_from_slice(&input[..read]);
+            self.input.consume(read);
+            (written, record.len) = (written + bytes, record.len + cells);
+            match state {
+                ReadRecordResult::InputEmpty => {}
+                ReadRecordResult::OutputFull => record.text.resize(2 * written + 64, 0),
+                ReadRecordResult::OutputEndsFull => record.ends.resize(2 * record.len + 8, 0),
+                state => return Ok(state == ReadRecordResult::Record),
+            }
+        }
+        let cause = "a row is above the limit of 64 MiB, or a quote is not closed";
+        Err(Fault::at(self.last_line + 1, cause))
     }
 }
 
-/// The first records of `text`, up to any open quote.
-pub(super) fn records(text: &str, delimiter: u8, count: usize) -> Vec<Record<'_>> {
-    let mut scanner = Scanner::new(text, delimiter, 1);
-    let next = || {
-        let line = scanner.advance().ok()??;
-        let fields = scanner.fields().map(unquote).collect();
-        Some(Record { line, end: scanner.at, fields, is_comment: scanner.is_comment() })
-    };
-    std::iter::from_fn(next).take(count).collect()
-}
-
-/// The most common number of fields, and how many records have it. A tie goes to the wider.
-pub(super) fn usual_width<'a>(records: impl Iterator<Item = &'a Record<'a>>) -> (usize, usize) {
-    let mut counts = BTreeMap::new();
-    records.for_each(|record| *counts.entry(record.fields.len()).or_insert(0) += 1);
-    counts.into_iter().max_by_key(|&(_, count)| count).unwrap_or((0, 0))
-}
-
-/// A number or a truth value.
-pub(super) fn is_value(field: &str) -> bool {
-    !is_gap(field) && (is_number(field) || truth_of(field).is_some())
-}
-
-pub(super) fn is_word(field: &str) -> bool {
-    !is_gap(field) && !is_value(field)
+pub(super) fn text_of(cell: &[u8], line: u64) -> Result<&str, Fault> {
+    let cause = "this is not UTF-8 text: save it as UTF-8, or give a .npy, IDX or FASTA file";
+    let text = str::from_utf8(cell).ok().filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| Fault::at(line, cause))
 }

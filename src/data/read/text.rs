@@ -1,152 +1,97 @@
-//! Delimited text: parsing its blocks in parallel.
+//! Delimited text: settling how it is written, and then taking its rows.
 
-use rayon::prelude::*;
+use std::io::{BufRead, Cursor, Read};
 
-use super::blocks::Blocks;
-use super::dialect::{find_decimal, find_delimiter};
+use super::body::{Body, Layout};
+use super::dialect::{Line, find_decimal, find_delimiter};
 use super::number::Decimal;
-use super::outline::outline;
-use super::piece::Piece;
-use super::record::records;
-use super::scanner::Scanner;
-use super::source::Source;
+use super::record::{MOST_RECORD_BYTES, Record, Records};
+use super::source::{Input, Source};
 use super::{Fault, Reader};
-use crate::data::columns::{Column, Columns};
-use crate::data::{Dataset, Kind};
+use crate::data::Dataset;
+use crate::data::columns::Columns;
+use crate::data::origin::Origin;
+
+/// The start of a file that its layout is worked out from has this many bytes, or 20 lines.
+const SAMPLED_BYTES: usize = 1 << 16;
+/// The cells that are split while the ones before them are parsed.
+const BATCH_CELLS: usize = 1 << 14;
 
 /// A file that is open after its header.
 pub(super) struct Table {
-    blocks: Blocks,
+    records: Records<Input>,
     layout: Layout,
 }
 
-/// How the rows of a file are to be read.
-pub(super) struct Layout {
-    pub delimiter: u8,
-    pub decimal: Decimal,
-    /// How many fields a row has, and which of them each column is.
-    pub width: usize,
-    pub fields: Vec<usize>,
-    pub names: Columns,
-    /// Which columns the user asked to have as categories.
-    pub categorical: Vec<bool>,
-    /// Which columns have had anything but numbers so far.
-    pub has_words: Vec<bool>,
-}
-
 impl Table {
-    pub fn open(source: Source, options: &Reader) -> Result<Self, Fault> {
-        let mut blocks = Blocks::new(source.input);
-        let text = blocks.sample()?;
-        let delimiter = find_delimiter(text, options, source.named_csv)?;
-        // An open quote ends the records early, and it takes two to tell a header from a row.
-        let mut scanner = Scanner::new(text, delimiter, 1);
-        scanner.advance()?;
-        scanner.advance()?;
-        let records = records(text, delimiter, 1000);
-        let outline = outline(&records, delimiter, options)?;
-        let start = outline.body.checked_sub(1).map_or(0, |last| records[last].end);
-        let decimal = find_decimal(&records[outline.body..], delimiter, options)?;
-        blocks.skip(start);
-
-        let named = |name: &String| Column {
-            name: (!name.is_empty()).then(|| name.as_str().into()),
-            ..Kind::Real.into()
-        };
-        let names: Columns = outline.names.iter().map(named).collect();
-        names.validate()?;
-        let mut categorical = vec![false; names.len()];
-        for column in &options.categorical {
-            categorical[names.index_of(column)?] = true;
+    pub fn open(mut source: Source, reader: &Reader) -> Result<Self, Fault> {
+        let (mut start, mut input) =
+            (Vec::new(), (&mut source.input).take(MOST_RECORD_BYTES as u64));
+        let mut count = 0;
+        while input.read_until(b'\n', &mut start)? > 0
+            && (start.len() < SAMPLED_BYTES || count < 20)
+        {
+            count += 1;
         }
-        let layout = Layout {
-            delimiter,
-            decimal,
-            width: outline.width,
-            fields: outline.fields,
-            names,
-            has_words: categorical.clone(),
-            categorical,
-        };
-        Ok(Self { blocks, layout })
-    }
+        let (model, stated) = (reader.model.as_ref(), reader.notation.clone());
+        let mut notation =
+            model.iter().fold(stated, |stated, model| model.complete(stated, &start));
+        let delimiter = find_delimiter(&start, &notation, source.named_csv)?;
+        // The sample may end inside quotes, but it takes two lines to tell a header from a row.
+        Line::all(&start, delimiter).take(2).try_for_each(|line| line.map(drop))?;
+        let lines: Vec<_> = Line::all(&start, delimiter).map_while(Result::ok).take(1000).collect();
+        let ([top, body], names) = reader.outline(&lines, delimiter)?;
+        let index = reader.find_index(&names)?;
+        let mut fields: Vec<_> = (0..names.len()).filter(|at| !index.contains(at)).collect();
+        let columns = Columns::named(fields.iter().map(|&at| &names[at]))?;
+        let mut is_text = vec![false; fields.len()];
+        columns.indices_of(&reader.categorical)?.into_iter().for_each(|at| is_text[at] = true);
 
-    /// All the rows. If a column's first word comes late, the numbers before it were categories
-    /// too. Their spelling is gone by then, so the file is read again if `reopen` can give it.
-    pub fn read_all(
-        mut self,
-        reopen: impl FnOnce() -> Option<Result<Self, Fault>>,
-    ) -> Result<Option<Dataset>, Fault> {
-        let pieces = self.pieces(usize::MAX)?;
-        match self.layout.late_column(&pieces).and_then(|_| reopen()).transpose()? {
-            None => self.layout.finish(pieces),
-            Some(mut again) => {
-                drop(pieces);
-                again.layout.has_words = self.layout.has_words;
-                again.read(usize::MAX)
-            }
-        }
+        let mut texts = is_text.iter();
+        fields.retain(|_| texts.next() == Some(&false));
+        fields.retain(|&at| model.is_none_or(|model| model.may_be_numeric(&names[at])));
+        let usual = model.and_then(|model| model.saved().notation.decimal_comma).map(Decimal::new);
+        let decimal = match notation.decimal_comma {
+            Some(comma) => Decimal::new(comma),
+            None => find_decimal(&lines[body..], &fields, delimiter, usual)?,
+        };
+        notation.decimal_comma =
+            notation.decimal_comma.or((decimal == Decimal::Comma).then_some(true));
+
+        let mut origin = Origin { notation, decisions: Vec::new() };
+        origin.note(delimiter != b',', format!("delimiter: {:?}", char::from(delimiter)));
+        origin.note(decimal == Decimal::Comma, "decimal mark: ','");
+        origin.note(top > 0, format!("skipped: all above line {}", lines[top].number));
+        origin.note(body > top, format!("header: line {}", lines[top].number));
+        origin.note(body == top, "header: none");
+        index.iter().for_each(|at| origin.note(true, format!("index: column {}", at + 1)));
+
+        let index = index.into_iter().map(|at| (at, names[at].clone())).collect();
+        let input: Input = Box::new(Cursor::new(start).chain(source.input));
+        let (mut records, checks_words) = (Records::new(input, delimiter), model.is_none());
+        (0..body).try_for_each(|_| records.read(&mut Record::default()).map(drop))?;
+        let layout = Layout { decimal, columns, is_text, index, origin, checks_words };
+        Ok(Self { records, layout })
     }
 
     /// Up to `rows` more rows, or `None` at the end of the file.
-    pub fn read(&mut self, rows: usize) -> Result<Option<Dataset>, Fault> {
-        let pieces = self.pieces(rows)?;
-        self.layout.finish(pieces)
-    }
-
-    fn pieces(&mut self, rows: usize) -> Result<Vec<Piece>, Fault> {
-        let Self { blocks, layout } = self;
-        let mut pieces = Vec::<Piece>::new();
-        let mut budget = (rows < usize::MAX).then_some(rows);
-        // The next wave of blocks is read and unpacked while this one is parsed.
-        let mut wave = Vec::new();
-        let mut count = 1;
+    pub fn read(&mut self, mut rows: usize) -> Result<Option<Dataset>, Fault> {
+        let (mut body, size) =
+            (Body::new(&self.layout), BATCH_CELLS.div_ceil(self.layout.columns.len()));
+        let (mut split, mut coming) = (Vec::new(), Vec::<Record>::new());
         loop {
-            let coming =
-                std::iter::from_fn(|| blocks.next(layout.delimiter, &mut budget).transpose());
-            let (parsed, next): (Vec<_>, Result<Vec<_>, _>) = rayon::join(
-                || wave.par_iter().map(|block| layout.parse(block, &layout.has_words)).collect(),
-                || coming.take(count).collect(),
+            coming.resize_with(size.min(rows), Record::default);
+            let mut reads = coming.iter_mut().map(|record| self.records.read(record));
+            let (parsed, count) = rayon::join(
+                || split.iter().try_for_each(|record| body.add(record)),
+                || reads.try_fold(0, |count, read| read.map(|read| count + usize::from(read))),
             );
-            for piece in parsed {
-                let piece: Piece = piece?;
-                let columns = layout.has_words.iter_mut().zip(&piece.has_words);
-                columns.for_each(|(so_far, here)| *so_far |= here);
-                match pieces.last_mut() {
-                    // Thousands of small pieces would stay in the allocator after they are freed.
-                    Some(last) if piece.is_plain_bits() && last.is_plain_bits() => {
-                        last.numbers.append(&piece.numbers);
-                        last.indices.append(&piece.indices);
-                    }
-                    _ => pieces.extend((piece.numbers.rows > 0).then_some(piece)),
-                }
+            coming.truncate(parsed.and(count)?);
+            if coming.is_empty() {
+                return body.finish();
             }
-            wave = next?;
-            count = (2 * count).min(8 * rayon::current_num_threads());
-            match (wave.is_empty(), pieces.is_empty(), budget) {
-                (false, ..) => {}
-                (true, true, Some(0)) => budget = Some(rows),
-                (true, ..) => return Ok(pieces),
-            }
+            rows -= coming.len();
+            std::mem::swap(&mut split, &mut coming);
         }
-    }
-}
-
-impl Layout {
-    /// A column that has words, but that one of the `pieces` read as numbers.
-    fn late_column(&self, pieces: &[Piece]) -> Option<usize> {
-        let is_late = |&column: &usize| pieces.iter().any(|piece| !piece.has_words[column]);
-        (0..self.names.len()).filter(|&column| self.has_words[column]).find(is_late)
-    }
-
-    fn finish(&self, pieces: Vec<Piece>) -> Result<Option<Dataset>, Fault> {
-        if let Some(column) = self.late_column(&pieces) {
-            return Err(Fault::new(format!(
-                "column {} has words after many numbers: correct them, write NA if they are \
-                 missing, or read the column with `Reader::categorical`",
-                self.names.label(column)
-            )));
-        }
-        (!pieces.is_empty()).then(|| self.join(pieces)).transpose()
     }
 }

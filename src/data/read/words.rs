@@ -1,113 +1,104 @@
-//! Deciding what a column with words in it holds: truth values, categories or a mistake.
+//! Deciding what a column holds that is not all numbers: truth values, categories or a mistake.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::lexicon::Word;
-use super::number::{Decimal, has_unit};
-use super::{Fault, excerpt};
+use super::Fault;
+use super::body::Layout;
+use super::number::Meaning;
 use crate::data::Kind;
-use crate::data::columns::{Column, Columns};
-use crate::data::spelling::{is_gap, sorted_categories, truth_of, unguard};
+use crate::data::cells::Cells;
+use crate::data::columns::Column;
+use crate::data::spelling::{MOST_CODES, QUOTED, needs_guard, unguard};
 
-/// More distinct numbers than this in a column are measurements and not codes.
-const MOST_CODES: usize = 10;
-
-/// A column's description, and what it stores for each of its words.
-pub(super) struct Vocabulary {
-    pub column: Column,
-    values: HashMap<String, f64>,
+/// Column `at` of a file.
+pub(super) struct Words<'a> {
+    pub layout: &'a Layout,
+    pub cells: Cells,
+    pub meanings: &'a [(Meaning, usize)],
+    pub lines: &'a [u64],
+    pub at: usize,
 }
 
-impl Vocabulary {
-    /// `words` are those of column `index` of `names`, in the order of the file.
-    pub fn infer(
-        words: &[&Word],
-        decimal: Decimal,
-        names: &Columns,
-        index: usize,
-    ) -> Result<Self, Fault> {
-        if let Some(truths) = Self::truths(words, decimal) {
-            return Ok(truths);
+impl Words<'_> {
+    /// The column, unless it is numbers. `widest` is the greatest of its cells' meanings.
+    pub fn settle(self, widest: Meaning) -> Result<Option<(Column, Cells)>, Fault> {
+        let (Layout { decimal, origin, .. }, is_text) = (self.layout, self.layout.is_text[self.at]);
+        match widest {
+            Meaning::Gap | Meaning::Number(_) | Meaning::Mark if !is_text => return Ok(None),
+            Meaning::Truth(_) if !is_text && self.cells.find_outside(1.0).is_none() => {
+                return Ok(Some((self.truths(), self.cells)));
+            }
+            _ => {}
         }
-        let Some((word, cause)) = find_mistake(words, decimal, names.get(index).name()) else {
-            return Ok(Self::categories(words));
+        let (mut column, cells) =
+            self.cells.to_categories(|text| match Meaning::of(text, *decimal, &origin.notation) {
+                Meaning::Gap => None,
+                Meaning::Mark if widest != Meaning::Word => None,
+                _ => Some(unguard(text.trim_start_matches(QUOTED).trim())),
+            });
+        column.is_guessed = !is_text;
+        if !is_text && self.layout.checks_words {
+            self.refuse_strays(column.kind.categories().unwrap_or_default())?;
+        }
+        // A category is its own spelling, but for these.
+        let is_odd = |row, _, text: &str| {
+            cells.get(row, 0).is_nan()
+                || text.starts_with([QUOTED, '\''])
+                || text.trim() != text
+                || needs_guard(text)
         };
-        let cause = format!(
-            "{} in column {} {cause}, or read the column with `Reader::categorical`",
-            excerpt(&word.text),
-            names.label(index)
-        );
-        Err(Fault::at(word.line, cause))
+        Ok(Some((column, cells.map_values(|code| code).spelt_like(&self.cells, is_odd))))
     }
 
-    pub fn categories(words: &[&Word]) -> Self {
-        let categories =
-            sorted_categories(observed(words).map(|word| unguard(&word.text).to_owned()));
-        if categories.is_empty() {
-            return Self { column: Kind::Binary.into(), values: HashMap::new() };
-        }
-        let column = Kind::categorical(&categories).into();
-        Self {
-            column,
-            values: categories.into_iter().zip((0..).map(|code: u32| code.into())).collect(),
-        }
+    /// The rows and texts of the cells whose meanings pass `test`.
+    fn texts(&self, test: impl Fn(Meaning) -> bool) -> impl Iterator<Item = (usize, &str)> {
+        let rows = (0..self.lines.len())
+            .filter(move |&row| test(self.meanings[self.cells.code(row, 0)].0));
+        rows.filter_map(|row| Some((row, self.cells.spelling(row, 0)?)))
     }
 
     /// A column of `TRUE` and `false`, which may hold probabilities too, as a model's means do.
-    fn truths(words: &[&Word], decimal: Decimal) -> Option<Self> {
-        let mut values = HashMap::new();
-        let mut spellings = [None, None];
-        for Word { text, .. } in observed(words) {
-            let truth = truth_of(text).inspect(|&truth| {
-                spellings[usize::from(truth)].get_or_insert(text);
-            });
-            let probability = || decimal.parse(text).filter(|value| (0.0..=1.0).contains(value));
-            values.insert(text.clone(), truth.map(f64::from).or_else(probability)?);
-        }
-        // A spelling that does not occur follows the case of the other.
-        let model = spellings[0].or(spellings[1])?;
-        let like_model = |word: &str| {
-            let cases = model.chars().map(char::is_uppercase).chain([model.ends_with('E')]);
-            let cased = |(c, upper): (char, bool)| if upper { c.to_ascii_uppercase() } else { c };
-            word.chars().zip(cases).map(cased).collect()
+    fn truths(&self) -> Column {
+        let first = |truth| {
+            self.texts(move |own| own == Meaning::Truth(truth)).next().map(|(_, text)| text)
         };
-        let spelling = |at: usize, word| spellings[at].cloned().unwrap_or_else(|| like_model(word));
-        let words = Some(Arc::new([spelling(0, "false"), spelling(1, "true")]));
-        Some(Self { column: Column { words, ..Kind::Binary.into() }, values })
+        let known = [["false", "true"], ["False", "True"], ["FALSE", "TRUE"]];
+        let like = known
+            .into_iter()
+            .find(|pair| [false, true].map(first).iter().flatten().any(|own| pair.contains(own)));
+        let words = [false, true].map(|truth| {
+            first(truth).unwrap_or(like.unwrap_or(known[0])[usize::from(truth)]).into()
+        });
+        let has_digits = (0..self.lines.len())
+            .any(|row| self.cells.code(row, 0) == 0 && self.cells.get(row, 0).fract() == 0.0);
+        Column { words: (!has_digits).then(|| Arc::new(words)), ..Kind::Binary.into() }
     }
 
-    pub fn value(&self, text: &str) -> f64 {
-        let value = self.values.get(unguard(text)).filter(|_| !is_gap(text));
-        value.copied().unwrap_or(f64::NAN)
+    /// Refuses a word that would turn a column of numbers into categories.
+    fn refuse_strays(&self, categories: &[String]) -> Result<(), Fault> {
+        let Layout { decimal, columns, .. } = self.layout;
+        let numbers = Vec::from_iter(
+            categories.iter().filter_map(|text| decimal.parse(text)).filter(|x| x.is_finite()),
+        );
+        let mut words = self.texts(|meaning| meaning > Meaning::Mark);
+        let Some((row, word)) = words.next().filter(|_| !numbers.is_empty()) else { return Ok(()) };
+        let (count, distinct) = (words.count() + 1, categories.len() - numbers.len());
+        let are_measurements =
+            numbers.len() > MOST_CODES || numbers.iter().any(|x| x.fract() != 0.0);
+        let are_slips = count <= distinct || Some(word) == columns.get(self.at).name();
+        if !(are_measurements && numbers.len() >= distinct
+            || are_slips && self.lines.len() > 2 * count
+            || decimal.parse(word).is_some())
+        {
+            return Ok(());
+        }
+        Err(Fault::at(
+            self.lines[row],
+            format!(
+                "\"{word:.40}\" in column {} is not a number, or not finite, and others there are: correct it, \
+             name it in `Reader::gaps`, or read the column with `Reader::categorical`",
+                columns.label(self.at),
+            ),
+        ))
     }
-}
-
-fn observed<'a>(words: &[&'a Word]) -> impl Iterator<Item = &'a Word> {
-    words.iter().copied().filter(|word| !is_gap(&word.text))
-}
-
-/// A word that would turn a column of numbers into categories, and what to say about it.
-fn find_mistake<'a>(
-    words: &[&'a Word],
-    decimal: Decimal,
-    name: Option<&str>,
-) -> Option<(&'a Word, &'static str)> {
-    let (numbers, others): (Vec<_>, Vec<_>) =
-        observed(words).partition(|word| decimal.parse(&word.text).is_some());
-    let first = *others.first()?;
-    if others.iter().all(|word| has_unit(&word.text)) {
-        return Some((first, "has a unit: write plain numbers"));
-    }
-    let distinct =
-        |list: &[&Word]| list.iter().map(|word| &word.text).collect::<HashSet<_>>().len();
-    let cells = |list: &[&Word]| list.iter().map(|word| word.count).sum::<usize>();
-    let has_fraction = |word: &&Word| decimal.parse(&word.text).is_some_and(|x| x.fract() != 0.0);
-    let are_measurements = distinct(&numbers) >= distinct(&others)
-        && (distinct(&numbers) > MOST_CODES || numbers.iter().any(has_fraction));
-    let are_slips = cells(&numbers) > cells(&others)
-        && (cells(&others) == distinct(&others) || Some(&*first.text) == name);
-    let cause =
-        "is not a number, as the column's other cells are: correct it, write NA if it is missing";
-    (are_measurements || are_slips).then_some((first, cause))
 }

@@ -5,6 +5,7 @@ mod history;
 
 use std::path::{Path, PathBuf};
 
+use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use self::fingerprint::another_run;
@@ -73,10 +74,8 @@ impl<S> Trainer<'_, S> {
     /// let data = datasets::digits();
     /// let mut net = BeliefNet::builder(&data).rbm(20).build(&mut rng)?;
     /// let mut trainer = Trainer::new(Pcd::new(5)).epochs(4).checkpoint(&path, 2);
-    /// let history = match path.exists() {
-    ///     true => trainer.resume(&path, &mut net, &data)?,
-    ///     false => trainer.fit(&mut net, &data, &mut rng)?,
-    /// };
+    /// trainer.fit(&mut net, &data, &mut rng)?;
+    /// let history = trainer.resume(&path, &mut net, &data)?;
     /// assert_eq!(history.epochs.len(), 4);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
@@ -89,9 +88,45 @@ impl<S> Trainer<'_, S> {
     where
         S: Strategy<M>,
     {
-        let path = path.as_ref();
+        self.resume_with(path.as_ref(), model, data, None)
+    }
+
+    /// [Resumes](Self::resume) the run at the trainer's [`checkpoint`](Self::checkpoint) if that file
+    /// exists, and otherwise [fits](Self::fit). A checkpoint from another state of `rng` is refused.
+    pub fn fit_or_resume<M: Model + Clone>(
+        &mut self,
+        model: &mut M,
+        data: &Dataset,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<History>
+    where
+        S: Strategy<M>,
+    {
+        let path = self.options.checkpoints.as_ref().map(|checkpoints| checkpoints.path.clone());
+        // Every rank must do the same, and the first is the one that writes.
+        match (data.cluster.agree(path.as_ref().is_some_and(|path| path.exists()).into()), path) {
+            (1, Some(path)) => {
+                self.resume_with(&path, model, data, Some(data.cluster.agree(rng.next_u64())))
+            }
+            _ => self.fit(model, data, rng),
+        }
+    }
+
+    fn resume_with<M: Model + Clone>(
+        &mut self,
+        path: &Path,
+        model: &mut M,
+        data: &Dataset,
+        key: Option<u64>,
+    ) -> Result<History>
+    where
+        S: Strategy<M>,
+    {
         let (progress, archive): (Progress, _) =
             Archive::read(path, |archive| Ok((archive.section("checkpoint")?, archive)))?;
+        if key.is_some_and(|key| key != progress.key) {
+            return Err(blame(path, another_run("it had another seed")));
+        }
         // Some faults show only once the stage has begun, which may tie the model's layers.
         let before = model.clone();
         let mut run = self.run(model, data, progress.key)?;

@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use rand::{Rng, RngExt};
 
+use super::Kind;
 use super::cells::{Cells, Found};
-use super::columns::{ColumnRef, Columns, Kind};
+use super::columns::{ColumnRef, Columns};
 use super::dataset::{Band, Cell, Dataset};
-use super::spelling::{sorted_categories, value_of};
+use super::spelling::{EXACT, sorted_categories};
 use super::storage::Storage;
+use super::translate::Translator;
 use crate::{Error, Result};
 
 impl Dataset {
@@ -25,25 +27,45 @@ impl Dataset {
     /// ```
     pub fn with_kind(&self, column: impl Into<ColumnRef>, kind: Kind) -> Result<Self> {
         let index = self.columns.index_of(&column.into())?;
-        self.converted(index..index + 1, kind)
+        kind.validate()?;
+        let cells = self.conform(&self.band(index), &kind, |_| false)?;
+        let mut changed = self.clone();
+        changed.replace(Band { first: index, kind, cells });
+        Ok(changed)
     }
 
     /// Overrides the kind of every column.
     pub fn with_kinds(&self, kind: Kind) -> Result<Self> {
-        let binarized = kind == Kind::Binary;
-        Ok(Self { binarized, ..self.converted(0..self.width(), kind)? })
+        kind.validate()?;
+        let bands = self.bands_as(0..self.width(), &kind).collect::<Result<Vec<_>>>()?;
+        Ok(Self { binarized: kind == Kind::Binary, ..self.replaced(bands) })
     }
 
-    /// Makes one column categorical, with the values that occur in it as categories, in order.
+    /// Makes one column categorical, with the values that occur in it as categories, in order. A value
+    /// from a file is named as it was first spelt.
     pub fn categorize(&self, column: impl Into<ColumnRef>) -> Result<Self> {
         let index = self.columns.index_of(&column.into())?;
-        let column = self.columns.get(index);
-        if column.kind.categories().is_some() {
-            return Ok(self.clone());
+        let (column, Band { kind, cells, .. }) = (self.columns.get(index), self.band(index));
+        if kind.categories().is_some() {
+            return self.with_kind(index, kind);
         }
-        let cells = self.cells(index)?.filter(|&cell| cell != Cell::Missing);
-        let texts = cells.map(|cell| column.spell(cell).to_string());
-        self.with_kind(index, Kind::categorical(self.categories_of(texts)))
+        let mut names = HashMap::new();
+        for row in 0..self.len() {
+            let (value, spelling) = (cells.get(row, 0) + 0.0, cells.spelling(row, 0));
+            let plain = || column.spell(Cell::Number(value)).to_string();
+            if !value.is_nan() {
+                // Long identifiers can round to one value.
+                let key = (value.to_bits(), spelling.filter(|_| value.abs() >= EXACT));
+                names
+                    .entry(key)
+                    .or_insert_with(|| spelling.map_or_else(plain, |text| text.trim().into()));
+            }
+        }
+        let categories = self.categories_of(names.into_values());
+        if categories.is_empty() {
+            return Err(self.columns.blank(index));
+        }
+        self.with_kind(index, Kind::categorical(categories))
     }
 
     /// Makes every column of numbers binary: 1 above `level` and 0 otherwise. An intensity is
@@ -64,7 +86,7 @@ impl Dataset {
         let mut ranges = Vec::<Range<usize>>::new();
         for (range, column) in self.columns.runs(0..self.width()) {
             match (&column.kind, ranges.last_mut()) {
-                (Kind::Real | Kind::Categorical(_), _) => {}
+                (Kind::Real | Kind::Categorical(_) | Kind::Levels(_), _) => {}
                 (_, Some(last)) if last.end == range.start => last.end = range.end,
                 _ => ranges.push(range),
             }
@@ -99,11 +121,6 @@ impl Dataset {
         sorted_categories(all.into_iter().flatten())
     }
 
-    fn converted(&self, range: Range<usize>, kind: Kind) -> Result<Self> {
-        kind.validate()?;
-        Ok(self.replaced(self.bands_as(range, &kind).collect::<Result<Vec<_>>>()?))
-    }
-
     /// The bands of `range`, converted to `kind`.
     pub(super) fn bands_as(
         &self,
@@ -125,29 +142,44 @@ impl Dataset {
         mut excuse: impl FnMut(Found) -> bool,
     ) -> Result<Cells> {
         let mut cells = band.cells.clone();
-        if band.kind != *kind && band.kind.categories().or(kind.categories()).is_some() {
-            let translate = translator(&band.kind, kind);
+        let is_stranger = |value: f64| !value.is_nan() && !kind.admits(value);
+        let has_strangers = || match band.cells.is_sparse() && kind.admits(0.0) {
+            true => band.cells.find(is_stranger).is_some(),
+            false => (0..self.len()).any(|row| {
+                let mut any = false;
+                band.cells
+                    .read(row, &mut vec![(); band.cells.width()], |_, x| any |= is_stranger(x));
+                any
+            }),
+        };
+        if band.kind != *kind && band.kind.categories().or(kind.categories()).is_some()
+            || matches!(kind, Kind::Levels(_)) && has_strangers()
+        {
+            let translator = Translator::new(&band.kind, kind);
             let mut refused = None;
-            cells = cells.map(|row, column, value| {
+            let translated = cells.map(|row, column, value| {
                 let found = Found { row, column, value };
-                let new = translate(value);
-                if new.is_none() && !value.is_nan() && !excuse(found) {
-                    refused.get_or_insert(found);
-                }
-                new.unwrap_or(f64::NAN)
+                translator.translate(value, || band.cells.spelling(row, column)).unwrap_or_else(
+                    |misfit| {
+                        if refused.is_none() && !(misfit.is_unseen() && excuse(found)) {
+                            refused = Some((found, misfit));
+                        }
+                        f64::NAN
+                    },
+                )
             });
-            if let Some(found) = refused {
-                let cause = format!("cannot be in a column that is {kind}");
-                return Err(self.refuse(found.offset(band.first), cause));
+            if let Some((found, misfit)) = refused {
+                return Err(self.refuse(found.offset(band.first), misfit.cause(kind)));
             }
+            cells = translated.spelt_like(&band.cells, |_, _, _| true);
         }
         let max = kind.full_scale();
         if matches!(kind, Kind::Binary | Kind::Intensity { .. })
             && let Some(found) = cells.find_outside(max)
         {
             let cause = format!(
-                "is outside 0 to {max}, the range of this column's sigmoid unit: scale the data \
-                 (Kind::Intensity does that) or use Gaussian units (Kind::Real)"
+                "is outside 0 to {max}, the range of this column's sigmoid unit: scale the data with \
+                 `Kind::Intensity`, or build the model with Gaussian units, by `Kind::Real`"
             );
             return Err(self.refuse(found.offset(band.first), cause));
         }
@@ -159,29 +191,5 @@ impl Band {
     fn to_bits(&self, mut is_on: impl FnMut(f64) -> bool) -> Self {
         let cells = self.cells.map_values(|v| if v.is_nan() { v } else { is_on(v).into() });
         Self { first: self.first, kind: Kind::Binary, cells }
-    }
-}
-
-/// Turns what `from` stores into what `to` stores, where at least one of them is categorical.
-/// A category matches by its text, or else by its value, since a file that has only `7` of the
-/// categories `007` and `A1` is read as numbers.
-fn translator(from: &Kind, to: &Kind) -> impl Fn(f64) -> Option<f64> {
-    let key = |value: f64| (value + 0.0).to_bits(); // Adding 0 turns -0 into 0.
-    let codes =
-        || to.categories().unwrap_or_default().iter().zip((0..).map(|code: u32| code.into()));
-    let by_text: HashMap<_, f64> = codes().collect();
-    let by_value: HashMap<_, f64> =
-        codes().filter_map(|(text, code)| Some((key(value_of(text)?), code))).collect();
-    let from_number = move |value| match to.categories() {
-        Some(_) => by_value.get(&key(value)).copied(),
-        None => Some(value),
-    };
-    let from_text =
-        |text: &String| by_text.get(text).copied().or_else(|| from_number(value_of(text)?));
-    let table: Option<Vec<_>> = from.categories().map(|list| list.iter().map(from_text).collect());
-    move |value| match &table {
-        _ if value.is_nan() => None,
-        Some(table) => table[value as usize],
-        None => from_number(value),
     }
 }
