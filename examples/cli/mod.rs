@@ -28,7 +28,7 @@ pub struct Input {
     /// How many columns at the left name the rows and are no data [default: worked out]
     #[arg(long, value_name = "N")]
     index: Option<usize>,
-    /// The marks of a missing cell, in place of NA, null and the like; an empty cell always is one
+    /// The marks of a missing cell, between commas, in place of NA, null and the like; an empty cell always is one
     #[arg(long, value_name = "MARKS", value_delimiter = ',', allow_hyphen_values = true)]
     gaps: Option<Vec<String>>,
     /// The character between cells [default: worked out]
@@ -40,7 +40,7 @@ pub struct Input {
     /// Leaves out a column; may be repeated
     #[arg(long, value_name = "COLUMN")]
     drop: Vec<String>,
-    /// Makes numbers 1 above this level and 0 otherwise; 0.5 is mid-grey in an image file
+    /// First makes numbers 1 above this level and 0 otherwise; 0.5 is mid-grey in an image file
     #[arg(long, value_name = "LEVEL")]
     threshold: Option<f64>,
 }

@@ -4,7 +4,7 @@ use super::cells::Cells;
 use super::columns::{Column, Columns, check_width};
 use super::construct::INFINITE;
 use super::infer::infer_kinds;
-use super::spelling::sorted_categories;
+use super::spelling::{QUOTED, needs_guard, sorted_categories};
 use super::storage::Storage;
 use super::texts::{Draft, Texts};
 use super::{Cell, Dataset, Kind, ToCell};
@@ -93,8 +93,12 @@ impl DatasetBuilder {
             draft.push()?;
         }
         let cells = draft.finish().ok_or(Error::Empty("the data set"))?;
+        // Text from memory has no spelling of its own, so it is written like any category.
         let words = columns.iter().enumerate().map(|(at, column)| {
-            column.has_words.then(|| cells.slice(at, 1).to_categories(|text| Some(text)))
+            column
+                .has_words
+                .then(|| cells.slice(at, 1).to_categories(|text| Some(text)))
+                .map(|(own, cells)| (own, cells.map_values(|code| code)))
         });
         let data = Dataset::assemble(&cells, words.collect());
         let data = data.with_names(columns.iter().map(|column| &column.name))?;
@@ -111,7 +115,7 @@ impl Cells {
     pub(super) fn to_categories(&self, read: impl Fn(&str) -> Option<&str>) -> (Column, Self) {
         // Texts are looked at once for each distinct cell, and not for each row.
         let mut places = foldhash::HashMap::default();
-        let mut distinct = Vec::new();
+        let (mut distinct, mut spellings) = (Vec::new(), Vec::new());
         let rows: Vec<usize> = (0..self.storage.rows)
             .map(|row| {
                 let code = self.code(row, 0);
@@ -121,6 +125,7 @@ impl Cells {
                         Some(text) => read(text).map(str::to_owned),
                         None => (!value.is_nan()).then(|| Cell::Number(value).to_string()),
                     });
+                    spellings.push(self.spelling(row, 0).unwrap_or_default());
                     distinct.len() - 1
                 })
             })
@@ -131,9 +136,27 @@ impl Cells {
             |text: &Option<String>| text.as_ref().map_or(f64::NAN, |text| by_text[text].into());
         let table: Vec<f64> = distinct.iter().map(code).collect();
         let mut storage = Storage::dense(1);
-        storage.push(&Vec::from_iter(rows.into_iter().map(|place| table[place])));
+        storage.push(&Vec::from_iter(rows.iter().map(|&place| table[place])));
         let kind =
             if categories.is_empty() { Kind::Binary } else { Kind::categorical(&categories) };
-        (kind.into(), storage.into())
+        // A category is its own spelling, but for these.
+        let is_odd = |text: &str| {
+            text.starts_with([QUOTED, '\'']) || text.trim() != text || needs_guard(text)
+        };
+        let odd = Vec::from_iter(
+            distinct
+                .iter()
+                .zip(spellings)
+                .map(|(own, text): (_, &str)| is_odd(text) || own.is_none()),
+        );
+        let cells = Cells::from(storage);
+        (
+            kind.into(),
+            if odd.contains(&true) {
+                cells.spelt_like(self, |row, _, _| odd[rows[row]])
+            } else {
+                cells
+            },
+        )
     }
 }

@@ -37,7 +37,8 @@ impl Origin {
 /// What names the rows and is no data: a text file's index, or the headers of sequences.
 #[derive(Clone, Default)]
 pub(super) struct Index {
-    /// The names of the index's columns. Sequences have none, and one cell in a row.
+    /// The names of the index's columns. Sequences have none, and two cells in a row: the header, and
+    /// the sequence as it was spelt.
     pub names: Vec<String>,
     /// Row after row.
     pub cells: Vec<Box<str>>,
@@ -45,7 +46,7 @@ pub(super) struct Index {
 
 impl Index {
     pub fn row(&self, row: usize) -> &[Box<str>] {
-        let width = self.names.len().max(1);
+        let width = if self.names.is_empty() { 2 } else { self.names.len() };
         &self.cells[row * width..][..width]
     }
 

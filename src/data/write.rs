@@ -57,7 +57,8 @@ impl Dataset {
         line.out.flush()
     }
 
-    /// Writes each row as a sequence, under the header that it was read with or else its number from 1.
+    /// Writes each row as a sequence, with the header and the inserts that it was read with, or else
+    /// under its number from 1.
     /// Every cell must be one letter, digit, `-` or `*`. A missing residue is `X`, or `N` in DNA.
     ///
     /// ```
@@ -87,12 +88,13 @@ impl Dataset {
                 Some(index) => writeln!(out, ">{}", index.row(row)[0].replace(['\n', '\r'], " "))?,
                 None => writeln!(out, ">{}", row + 1)?,
             }
-            for at in 0..self.width() {
-                match self.cell_at(row, at) {
-                    Cell::Missing => out.write_all(if is_dna { b"N" } else { b"X" })?,
-                    residue => write!(out, "{residue}")?,
-                }
-            }
+            let residues = (0..self.width()).map(|at| match self.cell_at(row, at) {
+                Cell::Text(residue) => Some(residue.as_bytes()[0]),
+                _ => None,
+            });
+            let spelt = self.index.as_ref().filter(|index| index.names.is_empty());
+            let spelt = spelt.map_or(&[][..], |index| index.row(row)[1].as_bytes());
+            out.write_all(&respell(spelt, residues, if is_dna { b'N' } else { b'X' }))?;
             writeln!(out)?;
         }
         out.flush()
@@ -111,6 +113,31 @@ impl Dataset {
     pub fn save_fasta(&self, path: impl AsRef<std::path::Path>) -> crate::Result<()> {
         super::replace_file(path.as_ref(), |file| self.write_fasta(file))
     }
+}
+
+/// A sequence as it was `spelt`, with its inserts, and with these `residues` at its sites.
+fn respell(
+    spelt: &[u8],
+    residues: impl ExactSizeIterator<Item = Option<u8>>,
+    unknown: u8,
+) -> Vec<u8> {
+    let (mut sequence, width) = (spelt.to_vec(), residues.len());
+    if spelt.len() != width && spelt.iter().copied().filter(is_site).count() != width {
+        sequence = vec![unknown; width];
+    }
+    let has_inserts = sequence.len() != width;
+    for (own, residue) in
+        sequence.iter_mut().filter(|own| !has_inserts || is_site(own)).zip(residues)
+    {
+        let plain = if *own == b'.' { b'-' } else { own.to_ascii_uppercase() };
+        *own = if residue == Some(plain) { *own } else { residue.unwrap_or(unknown) };
+    }
+    sequence
+}
+
+/// A2M and A3M write what lies between the sites in lower case, and pad it with dots.
+pub(super) fn is_site(symbol: &u8) -> bool {
+    !symbol.is_ascii_lowercase() && *symbol != b'.'
 }
 
 pub(super) fn is_residue(symbol: u8) -> bool {

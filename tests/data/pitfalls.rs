@@ -45,6 +45,12 @@ fn an_index_is_no_feature_and_comes_back() {
         assert_eq!(csv(&data).replace('"', ""), text);
         assert!(data.decisions().iter().any(|line| line.starts_with("index")));
     }
+    for text in
+        [",0,1\n7,1,0\n1,0,0\n", ",0\nann,5\nbob,3\n", ",2019,2020\n0,2000,1990\n1,2100,2050\n"]
+    {
+        let data = read(text).unwrap();
+        assert!(data.len() == 2 && data.row_names().is_some() && csv(&data) == text, "{text}");
+    }
     let data = read(",x\n114,3.5\n62,0.5\n").unwrap().select([1]).unwrap();
     assert!(data.row_names().unwrap().eq(["62"]));
 
@@ -61,6 +67,8 @@ fn a_header_of_numbers_is_never_a_row() {
     let rows = |row: usize| format!("{}.4,{}.8,{}", 90 + row, 99 - row, 39 + row % 3);
     for text in [
         "0,1,2\n99.4,99.8,39\n".to_owned(),
+        "0,1\n-1.58,-0.47\n0.28,-0.57\n".to_owned(),
+        ",1,2,5\n7,1,3,5\n2,2,2,4\n4,1,2,6\n".to_owned(),
         format!("0,1,2\n{}", lines(9, rows)),
         format!("1,2,3\n{}", lines(9, rows)),
         format!("400,402,404\n{}", lines(9, rows)),
@@ -195,7 +203,10 @@ fn inserts_are_no_sites_and_unknown_residues_are_gaps() {
         assert!(!data.column(0).unwrap().kind().categories().unwrap().contains(&"X".into()));
         let mut text = Vec::new();
         data.write_fasta(&mut text).unwrap();
-        assert_eq!(text, b">a 1\nPHPNEGCSVV\n>b\nHHPNEYAXVV\n");
+        assert_eq!(text, format!(">a 1\nPHPNEhnfGCSVV\n>b\n{second}\n").as_bytes());
+        text.clear();
+        net(&data).fill(&data, &mut rng(1)).unwrap().values.write_fasta(&mut text).unwrap();
+        assert!(text.starts_with(b">a 1\nPHPNEhnfGCSVV\n>b\nHHPNE") && !text.contains(&b'X'));
         assert_eq!(later(&net(&data), ">c\nPHPNEhGCSVV\n").width(), 10);
     }
     let dna = read(">a\nacgt-\n>b\nacnta\n").unwrap();

@@ -47,7 +47,12 @@ fn the_ways_of_saving_a_table_read_alike() {
         let data = read(&bytes)
             .map(|data| csv(&data.without_spellings()))
             .map_err(|error| error.to_string());
-        assert_eq!(data.as_deref(), Ok(CLEAN), "{:?}", String::from_utf8_lossy(&bytes));
+        assert_eq!(
+            data,
+            Ok(CLEAN.replace("false", "FALSE")),
+            "{:?}",
+            String::from_utf8_lossy(&bytes)
+        );
     }
 }
 

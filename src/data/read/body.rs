@@ -1,6 +1,6 @@
 //! Turning the rows of a text file into a table.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
 use rayon::prelude::*;
 
@@ -13,6 +13,9 @@ use crate::data::columns::Columns;
 use crate::data::origin::{Index, Origin};
 use crate::data::spelling::{QUOTED, is_gap};
 use crate::data::texts::Draft;
+
+const RAGGED: &str = "write NA for a missing cell, quote a cell that holds the delimiter, and \
+                      move any remark above the table";
 
 /// How the rows of a file are to be read.
 pub(super) struct Layout {
@@ -42,8 +45,8 @@ pub(super) struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub fn new(layout: &'a Layout) -> Self {
-        let (draft, widest) =
-            (Draft::new(layout.columns.len()), vec![Meaning::Gap; layout.columns.len()]);
+        let width = layout.columns.len();
+        let (draft, widest) = (Draft::new(width), vec![Meaning::Gap; width]);
         let (index, lines, blanks) = Default::default();
         Self { layout, draft, meanings: vec![(Meaning::Gap, 0)], widest, index, lines, blanks }
     }
@@ -51,16 +54,10 @@ impl<'a> Body<'a> {
     pub fn add(&mut self, record: &Record) -> Result<(), Fault> {
         let Layout { decimal, index, origin, .. } = self.layout;
         let (width, found) = (self.widest.len() + index.len(), record.len);
-        if found != width
-            && (found < width || record.cells().skip(width).any(|x| !x.trim_ascii().is_empty()))
-        {
-            return Err(Fault::at(
-                record.line,
-                format!(
-                    "the table has {width} cells in a row, and this has {found}: leave a missing cell empty, \
-                 quote a cell that holds the delimiter, and move any remark above the table"
-                ),
-            ));
+        let has_more = || record.cells().skip(width).any(|cell| !cell.trim_ascii().is_empty());
+        if found < width || found > width && has_more() {
+            let cause = format!("the table has {width} cells in a row, and this has {found}");
+            return Err(Fault::at(record.line, format!("{cause}: {RAGGED}")));
         }
         // Spreadsheets write a gap in a table of one column as a blank line.
         let gaps = if width == 1 && record.blanks < record.line - 1 { record.blanks } else { 0 };
@@ -75,12 +72,7 @@ impl<'a> Body<'a> {
             }
             match decimal.parse_plain(cell).filter(|_| origin.notation.gaps.is_none()) {
                 Some(value) => self.draft.row[column] = value,
-                None => self.add_odd(
-                    cell,
-                    record.quoted.binary_search(&at).is_ok(),
-                    column,
-                    record.line,
-                )?,
+                None => self.add_odd(record, at, cell, column)?,
             }
             column += 1;
         }
@@ -89,14 +81,9 @@ impl<'a> Body<'a> {
     }
 
     /// Adds a cell that may not be a plain number. Its text is kept if it is not.
-    fn add_odd(
-        &mut self,
-        cell: &[u8],
-        quoted: bool,
-        column: usize,
-        line: u64,
-    ) -> Result<(), Fault> {
+    fn add_odd(&mut self, from: &Record, at: usize, cell: &[u8], to: usize) -> Result<(), Fault> {
         let Layout { decimal, origin, .. } = self.layout;
+        let quoted = from.quoted.binary_search(&at).is_ok();
         // The splitter does not see quotes that come after a space.
         let (cell, quoted) = match cell.trim_ascii() {
             [b'"', inner @ .., b'"'] if !quoted => (inner, true),
@@ -106,26 +93,24 @@ impl<'a> Body<'a> {
         let code = match known.filter(|&code| !quoted || self.meanings[code].0 != Meaning::Gap) {
             Some(code) => code,
             None => {
-                let text = text_of(cell, line)?;
-                let marked =
-                    (quoted && !text.is_empty() && is_gap(text)).then(|| format!("{QUOTED}{text}"));
-                let text = marked.as_deref().unwrap_or(text);
-                let meaning = Meaning::of(text, *decimal, &origin.notation);
+                let mut text = Cow::from(text_of(cell, from.line)?);
+                if quoted && !text.is_empty() && is_gap(&text) {
+                    text.to_mut().insert(0, QUOTED);
+                }
+                let meaning = Meaning::of(&text, *decimal, &origin.notation);
                 if let (Meaning::Number(_), Some(value)) = (meaning, decimal.parse_plain(cell)) {
-                    self.draft.row[column] = value;
+                    self.draft.row[to] = value;
                     return Ok(());
                 }
-                let code = self.draft.texts.code(text);
+                let code = self.draft.texts.code(&text);
                 self.meanings.resize(self.meanings.len().max(code + 1), (meaning, 0));
                 code
             }
         };
         let (meaning, count) = &mut self.meanings[code];
         *count += 1;
-        if *meaning > self.widest[column] {
-            self.widest[column] = *meaning;
-        }
-        self.draft.spell(column, meaning.value(), code);
+        self.widest[to] = if *meaning > self.widest[to] { *meaning } else { self.widest[to] };
+        self.draft.spell(to, meaning.value(), code);
         Ok(())
     }
 
@@ -133,26 +118,24 @@ impl<'a> Body<'a> {
         let Self { layout, draft, meanings, widest, index: cells, lines, blanks } = self;
         let mut origin = layout.origin.clone();
         origin.note(blanks > 0, format!("skipped: {blanks} blank lines"));
-        let gaps = meanings
-            .iter()
-            .enumerate()
-            .filter(|(_, (meaning, _))| matches!(meaning, Meaning::Gap | Meaning::Mark));
-        for (code, &(meaning, count)) in gaps.skip(1).take(20) {
+        let has_marks = widest.contains(&Meaning::Mark);
+        let is_gap = |own| own == Meaning::Gap || own == Meaning::Mark && has_marks;
+        for code in (1..meanings.len()).filter(|&code| is_gap(meanings[code].0)).take(20) {
             let text = draft.texts.get(code).unwrap_or_default().trim_start_matches(QUOTED);
-            let place = if meaning == Meaning::Mark { ", where it is among numbers" } else { "" };
-            origin.note(true, format!("gaps: {text:?} × {count}{place}"));
+            let place = if meanings[code].0 == Meaning::Mark { ", if among numbers" } else { "" };
+            origin.note(true, format!("gaps: {text:?} × {}{place}", meanings[code].1));
         }
-        let Some(all) = draft.finish() else { return Ok(None) };
-        let words =
-            |at| Words { layout, cells: all.slice(at, 1), meanings: &meanings, lines: &lines, at };
+        let (Some(all), meanings, lines) = (draft.finish(), &meanings, &lines) else {
+            return Ok(None);
+        };
+        let settle =
+            |at| Words { layout, cells: all.slice(at, 1), meanings, lines, at }.settle(widest[at]);
         // Collected in two steps, so that the first column's error is the one reported.
-        let columns: Vec<_> =
-            widest.par_iter().enumerate().map(|(at, &x)| words(at).settle(x)).collect();
+        let columns: Vec<_> = (0..widest.len()).into_par_iter().map(settle).collect();
         let data = Dataset::assemble(&all, columns.into_iter().collect::<Result<_, _>>()?);
-        let data =
-            data.with_names(layout.columns.iter().map(|own| own.name().unwrap_or_default()))?;
+        let data = data.with_names(layout.columns.iter().map(|x| x.name().unwrap_or_default()))?;
         let names = layout.index.iter().map(|(_, name)| name.clone()).collect();
-        let index = (!layout.index.is_empty()).then(|| Arc::new(Index { names, cells }));
-        Ok(Some(Dataset { index, origin: Some(Arc::new(origin)), ..data }))
+        let index = (!layout.index.is_empty()).then(|| Index { names, cells }.into());
+        Ok(Some(Dataset { index, origin: Some(origin.into()), ..data }))
     }
 }

@@ -10,16 +10,11 @@ use super::source::Source;
 use crate::data::columns::{Columns, check_width};
 use crate::data::origin::{Index, Origin};
 use crate::data::texts::Draft;
-use crate::data::write::is_residue;
+use crate::data::write::{is_residue, is_site};
 use crate::data::{Dataset, Kind};
 
 /// What HH-suite adds to an alignment, as if they were sequences.
 const ANNOTATIONS: [&[u8]; 4] = [b"ss_pred", b"ss_conf", b"ss_dssp", b"sa_dssp"];
-
-/// A2M and A3M write what lies between the sites in lower case, and pad it with dots.
-fn is_site(symbol: &u8) -> bool {
-    !symbol.is_ascii_lowercase() && *symbol != b'.'
-}
 
 /// `sites` is the width of the model that it is read for, if there is one.
 pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, Fault> {
@@ -28,7 +23,7 @@ pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, 
     }
     let records = fasta::Reader::new(source.input).into_records().collect::<Result<Vec<_>, _>>();
     let mut records: Vec<OwnedRecord> = records.map_err(Fault::new)?;
-    records.retain(|record| !ANNOTATIONS.contains(&record.id_bytes()));
+    let notes = records.extract_if(.., |record| ANNOTATIONS.contains(&record.id_bytes())).count();
     records.iter_mut().for_each(|record| record.seq.retain(|x| !x.is_ascii_whitespace()));
     let first = &records.first().ok_or_else(|| Fault::new("has no sequences"))?.seq;
     let count = |sequence: &[u8]| sequence.iter().copied().filter(is_site).count();
@@ -38,6 +33,8 @@ pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, 
     let has_inserts = (could_insert || !is_flush) && first.iter().any(u8::is_ascii_uppercase);
     let width = if has_inserts { count(first) } else { first.len() };
 
+    let texts = records.iter().flat_map(|record| [&record.head, &record.seq]);
+    let cells = texts.map(|text| String::from_utf8_lossy(text).into()).collect();
     let (mut counts, mut inserts) = ([0; 256], 0);
     for (number, OwnedRecord { head, seq }) in (1..).zip(&mut records) {
         inserts += seq.extract_if(.., |symbol| has_inserts && !is_site(symbol)).count();
@@ -76,6 +73,7 @@ pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, 
     }
 
     let mut origin = Origin::default();
+    origin.note(notes > 0, format!("skipped: {notes} records of secondary structure"));
     origin.note(inserts > 0, format!("skipped: {inserts} in lower case or dots, as inserts"));
     origin.note(
         total(unknown) > 0,
@@ -86,7 +84,6 @@ pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, 
     } else {
         Kind::categorical(alphabet.into_iter().map(char::from))
     };
-    let cells = records.iter().map(|record| String::from_utf8_lossy(&record.head).into()).collect();
     let (index, origin) = (Some(Arc::new(Index { names: Vec::new(), cells })), Some(origin.into()));
     Ok(Dataset { index, origin, ..Dataset::new(Columns::uniform(kind, width), draft.finish()) })
 }

@@ -1,14 +1,14 @@
 //! Deciding what a column holds that is not all numbers: truth values, categories or a mistake.
 
-use std::sync::Arc;
-
 use super::Fault;
 use super::body::Layout;
 use super::number::Meaning;
 use crate::data::Kind;
 use crate::data::cells::Cells;
 use crate::data::columns::Column;
-use crate::data::spelling::{MOST_CODES, QUOTED, needs_guard, unguard};
+use crate::data::spelling::{MOST_CODES, QUOTED, unguard};
+
+const STRAY: &str = "correct it, name it in `Reader::gaps`, or use `Reader::categorical`";
 
 /// Column `at` of a file.
 pub(super) struct Words<'a> {
@@ -23,82 +23,59 @@ impl Words<'_> {
     /// The column, unless it is numbers. `widest` is the greatest of its cells' meanings.
     pub fn settle(self, widest: Meaning) -> Result<Option<(Column, Cells)>, Fault> {
         let (Layout { decimal, origin, .. }, is_text) = (self.layout, self.layout.is_text[self.at]);
-        match widest {
-            Meaning::Gap | Meaning::Number(_) | Meaning::Mark if !is_text => return Ok(None),
-            Meaning::Truth(_) if !is_text && self.cells.find_outside(1.0).is_none() => {
-                return Ok(Some((self.truths(), self.cells)));
-            }
-            _ => {}
+        if !is_text && widest <= Meaning::Mark {
+            return Ok(None);
+        } else if !is_text && widest < Meaning::Word && self.cells.find_outside(1.0).is_none() {
+            return Ok(Some((self.truths(), self.cells)));
         }
-        let (mut column, cells) =
-            self.cells.to_categories(|text| match Meaning::of(text, *decimal, &origin.notation) {
-                Meaning::Gap => None,
-                Meaning::Mark if widest != Meaning::Word => None,
-                _ => Some(unguard(text.trim_start_matches(QUOTED).trim())),
-            });
+        let last_gap = if widest == Meaning::Word { Meaning::Gap } else { Meaning::Mark };
+        let (mut column, cells) = self.cells.to_categories(|text| {
+            let is_gap =
+                [Meaning::Gap, last_gap].contains(&Meaning::of(text, *decimal, &origin.notation));
+            (!is_gap).then(|| unguard(text.trim_start_matches(QUOTED).trim()))
+        });
         column.is_guessed = !is_text;
         if !is_text && self.layout.checks_words {
             self.refuse_strays(column.kind.categories().unwrap_or_default())?;
         }
-        // A category is its own spelling, but for these.
-        let is_odd = |row, _, text: &str| {
-            cells.get(row, 0).is_nan()
-                || text.starts_with([QUOTED, '\''])
-                || text.trim() != text
-                || needs_guard(text)
-        };
-        Ok(Some((column, cells.map_values(|code| code).spelt_like(&self.cells, is_odd))))
+        Ok(Some((column, cells)))
     }
 
     /// The rows and texts of the cells whose meanings pass `test`.
     fn texts(&self, test: impl Fn(Meaning) -> bool) -> impl Iterator<Item = (usize, &str)> {
-        let rows = (0..self.lines.len())
-            .filter(move |&row| test(self.meanings[self.cells.code(row, 0)].0));
+        let meaning = |row| self.meanings[self.cells.code(row, 0)].0;
+        let rows = (0..self.lines.len()).filter(move |&row| test(meaning(row)));
         rows.filter_map(|row| Some((row, self.cells.spelling(row, 0)?)))
     }
 
     /// A column of `TRUE` and `false`, which may hold probabilities too, as a model's means do.
     fn truths(&self) -> Column {
-        let first = |truth| {
-            self.texts(move |own| own == Meaning::Truth(truth)).next().map(|(_, text)| text)
-        };
-        let known = [["false", "true"], ["False", "True"], ["FALSE", "TRUE"]];
-        let like = known
-            .into_iter()
-            .find(|pair| [false, true].map(first).iter().flatten().any(|own| pair.contains(own)));
-        let words = [false, true].map(|truth| {
-            first(truth).unwrap_or(like.unwrap_or(known[0])[usize::from(truth)]).into()
-        });
-        let has_digits = (0..self.lines.len())
-            .any(|row| self.cells.code(row, 0) == 0 && self.cells.get(row, 0).fract() == 0.0);
-        Column { words: (!has_digits).then(|| Arc::new(words)), ..Kind::Binary.into() }
+        let first = self.texts(|own| own > Meaning::Mark).next().map_or("", |(_, text)| text);
+        let known = [["FALSE", "TRUE"], ["False", "True"], ["false", "true"]];
+        let words = known.into_iter().find(|pair| pair.contains(&first)).unwrap_or(known[0]);
+        let is_digit = |row| self.cells.code(row, 0) == 0 && self.cells.get(row, 0).fract() == 0.0;
+        let words = (!(0..self.lines.len()).any(is_digit)).then(|| words.map(String::from).into());
+        Column { words, ..Kind::Binary.into() }
     }
 
     /// Refuses a word that would turn a column of numbers into categories.
     fn refuse_strays(&self, categories: &[String]) -> Result<(), Fault> {
         let Layout { decimal, columns, .. } = self.layout;
-        let numbers = Vec::from_iter(
-            categories.iter().filter_map(|text| decimal.parse(text)).filter(|x| x.is_finite()),
-        );
-        let mut words = self.texts(|meaning| meaning > Meaning::Mark);
-        let Some((row, word)) = words.next().filter(|_| !numbers.is_empty()) else { return Ok(()) };
+        let numbers = categories.iter().filter_map(|text| decimal.parse(text));
+        let numbers: Vec<f64> = numbers.filter(|x| x.is_finite()).collect();
+        let mut words = self.texts(|meaning| meaning > Meaning::Mark && !numbers.is_empty());
+        let Some((row, word)) = words.next() else { return Ok(()) };
         let (count, distinct) = (words.count() + 1, categories.len() - numbers.len());
-        let are_measurements =
-            numbers.len() > MOST_CODES || numbers.iter().any(|x| x.fract() != 0.0);
+        let are_many = numbers.len() > MOST_CODES || numbers.iter().any(|x| x.fract() != 0.0);
         let are_slips = count <= distinct || Some(word) == columns.get(self.at).name();
-        if !(are_measurements && numbers.len() >= distinct
-            || are_slips && self.lines.len() > 2 * count
-            || decimal.parse(word).is_some())
-        {
-            return Ok(());
-        }
-        Err(Fault::at(
-            self.lines[row],
-            format!(
-                "\"{word:.40}\" in column {} is not a number, or not finite, and others there are: correct it, \
-             name it in `Reader::gaps`, or read the column with `Reader::categorical`",
-                columns.label(self.at),
-            ),
-        ))
+        let is_stray =
+            are_many && numbers.len() >= distinct || are_slips && self.lines.len() > 2 * count;
+        let cause = match decimal.parse(word) {
+            Some(_) => "is not finite",
+            None if is_stray => "is not a number, as the column's other cells are",
+            None => return Ok(()),
+        };
+        let cause = format!("\"{word:.40}\" in column {} {cause}: {STRAY}", columns.label(self.at));
+        Err(Fault::at(self.lines[row], cause))
     }
 }
