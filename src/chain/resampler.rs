@@ -14,6 +14,9 @@ const TRIAL_RUNS: [usize; 2] = [48, 96];
 /// The effective share of the runs that is aimed for, and the least that is resampled as it is.
 const WANTED_SHARE: f64 = 0.35;
 const LEAST_SHARE: f64 = 0.15;
+/// Runs are made, in up to so many parts, until they are worth this share of the rows.
+const ENOUGH_SHARE: f64 = 0.55;
+const MOST_PARTS: usize = 4;
 /// The largest share of the runs that start from base rates.
 const MOST_PLAIN: f64 = 0.3;
 /// The nats that modes which no run reaches may add to log Z.
@@ -107,20 +110,28 @@ impl<'a> Resampler<'a> {
     }
 
     pub fn draw(&mut self, rows: usize, noise: &mut Noise) -> Drawn {
-        // Enough runs to be worth as many independent ones as there are rows, within reason.
-        let count = (rows as f64 / self.evenness.max(WANTED_SHARE)) as usize;
-        let plain = (self.plain_share * count as f64) as usize;
-        let counts = [plain.max(TRIAL_RUNS[0]), (count - plain).max(TRIAL_RUNS[1])];
-        let runs = self.routes.run(counts, self.schedules[0], &Cluster::default(), noise);
-        let mut log_weights = runs.log_weights();
         let least = LEAST_SHARE * rows.max(TRIAL_RUNS[0]) as f64;
-        let effective = MeanWeight::of(&log_weights).effective_samples;
-        // Many runs can find what the trials did not.
-        if effective < least && self.schedules.len() > 1 {
-            self.learn_from(&runs, noise);
-            self.lengthen(noise);
-            return self.draw(rows, noise);
+        let (mut states, mut log_weights, mut effective) = (Vec::new(), Vec::new(), 0.0);
+        // A trial is often too hopeful, so further parts make up for what the first is not worth.
+        while effective < ENOUGH_SHARE * rows as f64 && states.len() < MOST_PARTS {
+            let count = (rows as f64 / self.evenness.max(WANTED_SHARE)) as usize;
+            let plain = (self.plain_share * count as f64) as usize;
+            let counts = [plain.max(TRIAL_RUNS[0]), (count - plain).max(TRIAL_RUNS[1])];
+            let runs = self.routes.run(counts, self.schedules[0], &Cluster::default(), noise);
+            let weights = runs.log_weights();
+            let MeanWeight { log, effective_samples, .. } = MeanWeight::of_sum([&weights, &[]]);
+            // Each part counts for as many samples as it is worth.
+            log_weights.extend(weights.iter().map(|weight| weight - log + effective_samples.ln()));
+            effective += effective_samples;
+            if effective < ENOUGH_SHARE * rows as f64 {
+                self.learn_from(&runs, noise);
+            }
+            if effective_samples < least {
+                self.lengthen(noise);
+            }
+            states.push(runs.states);
         }
+        let states = Batch::stack(states);
         // Weights that are too uneven would make every row a copy of a few runs.
         for _ in 0..40 {
             if MeanWeight::of(&log_weights).effective_samples >= least {
@@ -131,7 +142,7 @@ impl<'a> Resampler<'a> {
         let mut chosen = choose_evenly(&shares(&log_weights), rows, noise);
         chosen.shuffle(noise);
         let (copies, Routes { path, clamp, .. }) =
-            (runs.states.gather(rows, |row| chosen[row]), &self.routes);
+            (states.gather(rows, |row| chosen[row]), &self.routes);
         Drawn {
             states: gibbs(path.top, &copies, PARTING_SWEEPS, *clamp, noise),
             effective_rows: Some(effective.min(rows as f64)),

@@ -90,7 +90,7 @@ impl DatasetBuilder {
                 let (value, code) = column.cells[row];
                 draft.spell(at, value, code);
             }
-            draft.push()?;
+            draft.push();
         }
         let cells = draft.finish().ok_or(Error::Empty("the data set"))?;
         // Text from memory has no spelling of its own, so it is written like any category.

@@ -25,10 +25,11 @@ impl Tally {
 
     fn see(&mut self, value: f64) {
         self.visited += usize::from(value != 0.0);
-        match CODES.iter().position(|&code| code == value) {
-            Some(code) => self.codes |= 1 << code,
-            None if value.is_nan() => {}
-            None => self.varies |= *self.other.get_or_insert(value) != value,
+        // Without branches, since bits come in no order.
+        let codes = CODES.iter().rfold(0, |codes, &code| codes << 1 | u8::from(code == value));
+        self.codes |= codes;
+        if codes == 0 && !value.is_nan() {
+            self.varies |= *self.other.get_or_insert(value) != value;
         }
     }
 
@@ -53,6 +54,7 @@ pub(super) fn infer_kinds(cells: &Cells, counts: impl Fn(usize) -> bool) -> Colu
     }
     let rows = cells.storage.rows;
     let mut tallies = vec![Tally::default(); cells.width()];
+    (0..cells.width()).for_each(|at| tallies[at].varies = !counts(at));
     for row in 0..rows {
         cells.visit(row, |i, value| {
             if !tallies[i].varies {

@@ -33,8 +33,10 @@ impl fmt::Display for Written {
 
 /// Whether `value` is exactly an `f32` and has more than eight decimals. One with fewer, such as
 /// 1234567.125, may fit an `f32` by chance, and keeps all its digits.
+#[inline]
 pub(super) fn came_from_f32(value: f64) -> bool {
-    f64::from(value as f32) == value && (value * 256.0).fract() != 0.0
+    let steps = value * 256.0;
+    (f64::from(value as f32) == value) & (steps.abs() < 1e9) & (steps != steps as i32 as f64)
 }
 
 /// The meaning of `TRUE` or `false`, in any case.

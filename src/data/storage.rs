@@ -78,6 +78,7 @@ impl Storage {
     }
 
     /// About the memory that the cells take.
+    #[cfg(feature = "files")]
     pub fn bytes(&self) -> usize {
         match &self.values {
             Values::Bits(words) => size_of_val(&words[..]),

@@ -6,10 +6,9 @@ use foldhash::HashMap;
 
 use super::cells::Cells;
 use super::storage::Storage;
-use crate::{Result, memory};
 
-/// Repeats are looked for among this many texts. A table with more has few repeats.
-const MOST_REMEMBERED: usize = 1 << 12;
+/// Repeats are looked for among this many words, and this many numbers. A table with more has few repeats.
+const MOST_REMEMBERED: [usize; 2] = [1 << 12, 1 << 7];
 
 /// Numbered texts. Number 0 stands for none.
 pub(super) struct Texts {
@@ -33,7 +32,8 @@ impl Texts {
         let code = self.ends.len();
         self.all.push_str(text);
         self.ends.push(self.all.len());
-        if self.remembered.len() < MOST_REMEMBERED {
+        let is_number = text.ends_with(|c: char| c.is_ascii_digit()) && text.contains('.');
+        if self.remembered.len() < MOST_REMEMBERED[usize::from(is_number)] {
             self.remembered.insert(text.as_bytes().into(), code);
         }
         code
@@ -83,12 +83,12 @@ impl Draft {
     }
 
     #[cfg(feature = "files")]
-    pub fn push_gaps(&mut self) -> Result<()> {
+    pub fn push_gaps(&mut self) {
         self.row.fill(f64::NAN);
-        self.push()
+        self.push();
     }
 
-    pub fn push(&mut self) -> Result<()> {
+    pub fn push(&mut self) {
         let [values, codes] = &mut self.all;
         if std::mem::take(&mut self.is_spelt) {
             codes.pad(values.rows);
@@ -96,13 +96,33 @@ impl Draft {
             self.codes.fill(0.0);
         }
         values.push(&self.row);
-        if !values.rows.is_power_of_two() {
-            return Ok(());
-        }
-        // Growing to the next power of two takes twice what is held. A reader keeps more for each text.
+    }
+
+    /// Adds the rows of `later`. Returns the new number of each of its texts.
+    #[cfg(feature = "files")]
+    pub fn append(&mut self, later: Self) -> crate::Result<Vec<usize>> {
+        let ([values, codes], [more, own_codes]) = (&mut self.all, &later.all);
+        // Growing takes twice what is held. A reader keeps more for each text.
         let held =
             values.bytes() + codes.bytes() + self.texts.all.len() + 32 * self.texts.ends.len();
-        memory::check("the table", 2 * held as u64, "read it in pieces, with `Reader::chunks`")
+        crate::memory::check(
+            "the table",
+            2 * held as u64,
+            "read it in pieces, with `Reader::chunks`",
+        )?;
+        let code = |own| later.texts.get(own).map_or(0, |text| self.texts.code(text));
+        let numbers: Vec<usize> = (0..later.texts.ends.len()).map(code).collect();
+        let mut renumbered = vec![0.0; own_codes.rows * own_codes.width];
+        if !renumbered.is_empty() {
+            let table = Vec::from_iter(numbers.iter().map(|&number| number as f64));
+            for (row, out) in renumbered.chunks_mut(own_codes.width).enumerate() {
+                own_codes.read(row, 0, out, |_, own| table[own as i32 as usize]);
+            }
+            codes.pad(values.rows);
+            codes.push(&renumbered);
+        }
+        values.append(more);
+        Ok(numbers)
     }
 
     /// All the rows, if there are any.

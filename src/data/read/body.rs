@@ -1,12 +1,13 @@
 //! Turning the rows of a text file into a table.
 
 use std::borrow::Cow;
+use std::io::BufRead;
 
 use rayon::prelude::*;
 
 use super::Fault;
 use super::number::{Decimal, Meaning};
-use super::record::{Record, text_of};
+use super::record::{Record, Records, text_of};
 use super::words::Words;
 use crate::data::Dataset;
 use crate::data::columns::Columns;
@@ -44,14 +45,37 @@ pub(super) struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub fn new(layout: &'a Layout) -> Self {
-        let width = layout.columns.len();
+    /// Up to so many `rows` of `from`.
+    pub fn read(
+        layout: &'a Layout,
+        from: &mut Records<impl BufRead>,
+        rows: usize,
+    ) -> Result<Self, Fault> {
+        let (width, meanings) = (layout.columns.len(), vec![(Meaning::Gap, 0)]);
         let (draft, widest) = (Draft::new(width), vec![Meaning::Gap; width]);
-        let (index, lines, blanks) = Default::default();
-        Self { layout, draft, meanings: vec![(Meaning::Gap, 0)], widest, index, lines, blanks }
+        let (index, lines, blanks, mut record) = Default::default();
+        let mut body = Self { layout, draft, meanings, widest, index, lines, blanks };
+        while body.lines.len() < rows && from.read(&mut record)? {
+            body.add(&record)?;
+        }
+        Ok(body)
     }
 
-    pub fn add(&mut self, record: &Record) -> Result<(), Fault> {
+    pub fn append(&mut self, later: Self) -> Result<(), Fault> {
+        for (code, (meaning, count)) in
+            self.draft.append(later.draft)?.into_iter().zip(later.meanings)
+        {
+            self.meanings.resize(self.meanings.len().max(code + 1), (meaning, 0));
+            self.meanings[code].1 += count;
+        }
+        self.widest.iter_mut().zip(later.widest).for_each(|(own, other)| own.widen(other));
+        self.index.extend(later.index);
+        self.lines.extend(later.lines);
+        self.blanks += later.blanks;
+        Ok(())
+    }
+
+    fn add(&mut self, record: &Record) -> Result<(), Fault> {
         let Layout { decimal, index, origin, .. } = self.layout;
         let (width, found) = (self.widest.len() + index.len(), record.len);
         let has_more = || record.cells().skip(width).any(|cell| !cell.trim_ascii().is_empty());
@@ -61,7 +85,7 @@ impl<'a> Body<'a> {
         }
         // Spreadsheets write a gap in a table of one column as a blank line.
         let gaps = if width == 1 && record.blanks < record.line - 1 { record.blanks } else { 0 };
-        (0..gaps).try_for_each(|_| self.draft.push_gaps())?;
+        (0..gaps).for_each(|_| self.draft.push_gaps());
         self.blanks += record.blanks - gaps;
 
         let mut column = 0;
@@ -77,7 +101,8 @@ impl<'a> Body<'a> {
             column += 1;
         }
         self.lines.resize(self.lines.len() + gaps as usize + 1, record.line);
-        Ok(self.draft.push()?)
+        self.draft.push();
+        Ok(())
     }
 
     /// Adds a cell that may not be a plain number. Its text is kept if it is not.
@@ -109,7 +134,7 @@ impl<'a> Body<'a> {
         };
         let (meaning, count) = &mut self.meanings[code];
         *count += 1;
-        self.widest[to] = if *meaning > self.widest[to] { *meaning } else { self.widest[to] };
+        self.widest[to].widen(*meaning);
         self.draft.spell(to, meaning.value(), code);
         Ok(())
     }

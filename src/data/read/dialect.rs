@@ -89,6 +89,9 @@ pub(super) fn find_decimal(
     // The first cell of each sort.
     let [mut point, mut comma, mut unclear] = [None; 3];
     for (line, cell) in cells.filter(|(_, cell)| cell.contains(['.', ','])) {
+        if point.is_some() && !cell.contains(',') {
+            continue;
+        }
         match (Decimal::Point.parse(cell), Decimal::Comma.parse(cell)) {
             (Some(_), None) => point = point.or(Some((line, cell))),
             (None, Some(_)) => comma = comma.or(Some((line, cell))),

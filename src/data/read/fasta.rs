@@ -69,7 +69,7 @@ pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, 
                 Err(_) => draft.spell_as(site, f64::NAN, &char::from(symbol).to_string()),
             }
         }
-        draft.push()?;
+        draft.push();
     }
 
     let mut origin = Origin::default();

@@ -97,15 +97,14 @@ impl Reader {
 
     /// Reads a whole file, of any format that [`Dataset::read`] takes.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Dataset> {
+        let path = path.as_ref();
         let read = |source: Source| match source.format() {
             Format::Npy => array::read_npy(source),
             Format::Idx => array::read_idx(source),
             Format::Fasta => fasta::read(source, self.width()),
-            Format::Text => Table::open(source, self)?
-                .read(usize::MAX)?
-                .ok_or(Fault::new("has no rows of data")),
+            Format::Text => Table::open(source, self)?.read_all(),
         };
-        Source::open(path.as_ref()).and_then(read).map_err(|fault| fault.in_file(path.as_ref()))
+        Source::open(path).and_then(read).map_err(|fault| fault.in_file(path))
     }
 
     /// Reads delimited text at most `rows` rows at a time, for data larger than memory.
@@ -138,22 +137,22 @@ impl Reader {
 /// An error that does not know its file yet.
 enum Fault {
     System(io::Error),
-    Contents { line: Option<u64>, cause: String },
+    Contents(Option<u64>, String),
 }
 
 impl Fault {
     fn new(cause: impl ToString) -> Self {
-        Self::Contents { line: None, cause: cause.to_string() }
+        Self::Contents(None, cause.to_string())
     }
 
     fn at(line: u64, cause: impl ToString) -> Self {
-        Self::Contents { line: Some(line), cause: cause.to_string() }
+        Self::Contents(Some(line), cause.to_string())
     }
 
     fn in_file(self, path: &Path) -> Error {
         match self {
             Self::System(source) => Error::Io { path: path.into(), source },
-            Self::Contents { line, cause } => Error::File { path: path.into(), line, cause },
+            Self::Contents(line, cause) => Error::File { path: path.into(), line, cause },
         }
     }
 }

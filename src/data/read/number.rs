@@ -18,23 +18,20 @@ impl Decimal {
     }
 
     /// The value of a number that is spelt just as it would be written. Most cells are.
-    #[inline]
+    #[inline(always)]
     pub fn parse_plain(self, cell: &[u8]) -> Option<f64> {
-        let digits = cell.strip_prefix(b"-").unwrap_or(cell);
-        match digits {
+        let may_have_point = match cell.strip_prefix(b"-").unwrap_or(cell) {
             [digit @ b'0'..=b'9'] if cell.len() == 1 => return Some((digit - b'0').into()),
-            [b'1'..=b'9', .., b'0'..=b'9'] | [b'1'..=b'9'] | [b'0', b'.', .., b'1'..=b'9'] => {}
+            [b'1'..=b'9', .., b'0'] => false,
+            [b'1'..=b'9', .., b'1'..=b'9'] | [b'1'..=b'9'] => self != Self::Comma,
+            [b'0', b'.', .., b'1'..=b'9'] if self != Self::Comma => true,
             _ => return None,
-        }
-        let (points, others) = digits.iter().fold((0, false), |(points, others), &byte| {
-            (points + usize::from(byte == b'.'), others | ((byte != b'.') & !byte.is_ascii_digit()))
-        });
-        if others || points > 0 && (self == Self::Comma || digits.ends_with(b"0")) {
-            return None;
-        }
+        };
+        let least = if may_have_point { b'.' } else { b'0' };
+        cell[1..].iter().all(|byte| (least..=b'9').contains(byte)).then_some(())?;
         let value: f64 = fast_float2::parse(cell).ok()?;
         // Short numbers always come back from their value, and others are tried.
-        let is_short = digits.len() <= 15 && value.abs() >= 1e-5 && !came_from_f32(value);
+        let is_short = cell.len() <= 15 && value.abs() >= 1e-5 && !came_from_f32(value);
         (is_short || Written(value).to_string().as_bytes() == cell).then_some(value)
     }
 
@@ -96,11 +93,15 @@ impl Meaning {
         let is_mark = |mark: &String| mark == bare || number.is_some() && number == number_in(mark);
         match (gaps, number) {
             (Some(marks), _) if marks.iter().any(is_mark) => Self::Gap,
+            (_, Some(value)) if value.is_finite() => Self::Number(value),
             _ if bare.is_empty() || gaps.is_none() && is_gap(text) => Self::Gap,
             (None, _) if may_be_gap(bare) => Self::Mark,
-            (_, Some(value)) if value.is_finite() => Self::Number(value),
             _ => truth_of(bare).map_or(Self::Word, Self::Truth),
         }
+    }
+
+    pub fn widen(&mut self, other: Self) {
+        *self = if other > *self { other } else { *self };
     }
 
     pub fn value(self) -> f64 {

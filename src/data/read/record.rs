@@ -1,12 +1,13 @@
 //! Cutting delimited text into records.
 
-use std::io::BufRead;
+use std::io::{BufRead, Cursor, Read};
 
 use csv_core::ReadRecordResult;
 
 use super::Fault;
 
 pub(super) const MOST_RECORD_BYTES: usize = 64 << 20;
+const BLOCK_BYTES: u64 = 1 << 17;
 
 /// The cells of one line, or of several if a quoted cell has line ends in it.
 #[derive(Default)]
@@ -53,8 +54,8 @@ impl Record {
 pub(super) struct Records<R> {
     input: R,
     splitter: csv_core::Reader,
-    /// Whether any run of spaces and tabs is the delimiter.
-    merges: bool,
+    /// A space stands for any run of spaces and tabs.
+    delimiter: u8,
     raw: Vec<u8>,
     last_line: u64,
 }
@@ -62,29 +63,53 @@ pub(super) struct Records<R> {
 impl<R: BufRead> Records<R> {
     pub fn new(input: R, delimiter: u8) -> Self {
         let splitter = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
-        Self { input, splitter, merges: delimiter == b' ', raw: Vec::new(), last_line: 0 }
+        Self { input, splitter, delimiter, raw: Vec::new(), last_line: 0 }
     }
 
     /// Reads the next record that is not blank. Returns whether there was one.
     pub fn read(&mut self, record: &mut Record) -> Result<bool, Fault> {
-        let first = self.last_line + 1;
+        let (first, merges) = (self.last_line + 1, self.delimiter == b' ');
         while self.split(record)? {
             let raw = &self.raw[self.raw.iter().take_while(|x| b"\r\n".contains(x)).count()..];
-            let feeds = |bytes| memchr::memchr_iter(b'\n', bytes).count() as u64;
             // The splitter counts only line feeds, and a line may end in a carriage return alone.
-            record.line = (self.splitter.line() - feeds(raw)).max(self.last_line + 1);
+            let end = self.splitter.line() - u64::from(raw.ends_with(b"\n"));
+            let has_quotes = memchr::memchr(b'"', raw).is_some();
+            let inner = if has_quotes { count(raw.trim_ascii_end(), b'\n') } else { 0 };
+            record.line = (end - inner).max(self.last_line + 1);
+            self.last_line = record.line + inner;
             record.blanks = record.line - first;
-            self.last_line = record.line + feeds(&raw[..raw.len().saturating_sub(1)]);
             record.quoted.clear();
-            if self.merges || raw.contains(&b'"') {
+            if merges || has_quotes {
                 let cause = "a quote is opened, and not closed where its cell ends";
-                record.retrace(raw, self.merges).ok_or_else(|| Fault::at(record.line, cause))?;
+                record.retrace(raw, merges).ok_or_else(|| Fault::at(record.line, cause))?;
             }
             if record.len > 1 || !raw.trim_ascii().is_empty() {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Takes some of the next records, to be read by another thread.
+    pub fn block(&mut self) -> Result<Option<Records<Cursor<Vec<u8>>>>, Fault> {
+        let (mut text, mut seen, mut quotes) = (Vec::new(), 0, 0);
+        (&mut self.input).take(BLOCK_BYTES).read_to_end(&mut text)?;
+        // It ends after a line that is not blank, and that leaves no quote open.
+        while let length @ 1.. = self.input.read_until(b'\n', &mut text)? {
+            quotes += count(&text[std::mem::replace(&mut seen, text.len())..], b'"');
+            if quotes % 2 == 0 && !text[text.len() - length..].trim_ascii().is_empty() {
+                break;
+            }
+        }
+        let (line, lines, is_empty) = (self.splitter.line(), count(&text, b'\n'), text.is_empty());
+        let mut block = Records {
+            last_line: self.last_line,
+            ..Records::new(Cursor::new(text), self.delimiter)
+        };
+        block.splitter.set_line(line);
+        self.splitter.set_line(line + lines);
+        self.last_line = line + lines - 1;
+        Ok((!is_empty).then_some(block))
     }
 
     fn split(&mut self, record: &mut Record) -> Result<bool, Fault> {
@@ -94,7 +119,8 @@ impl<R: BufRead> Records<R> {
         while self.raw.len() <= MOST_RECORD_BYTES {
             let (mut input, spaced) =
                 (self.input.fill_buf()?, |&x| if x == b'\t' { b' ' } else { x });
-            let copy = self.merges.then(|| Vec::from_iter(input.iter().take(256).map(spaced)));
+            let copy = (self.delimiter == b' ')
+                .then(|| Vec::from_iter(input.iter().take(256).map(spaced)));
             input = copy.as_deref().unwrap_or(input);
             let (text, ends) = (&mut record.text[written..], &mut record.ends[record.len..]);
             let (state, read, bytes, cells) = self.splitter.read_record(input, text, ends);
@@ -111,6 +137,10 @@ impl<R: BufRead> Records<R> {
         let cause = "a row is above the limit of 64 MiB, or a quote is not closed";
         Err(Fault::at(self.last_line + 1, cause))
     }
+}
+
+fn count(bytes: &[u8], wanted: u8) -> u64 {
+    memchr::memchr_iter(wanted, bytes).count() as u64
 }
 
 pub(super) fn text_of(cell: &[u8], line: u64) -> Result<&str, Fault> {

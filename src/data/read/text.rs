@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, Cursor, Read};
 
+use rayon::prelude::*;
+
 use super::body::{Body, Layout};
 use super::dialect::{Line, find_decimal, find_delimiter};
 use super::number::Decimal;
@@ -13,9 +15,7 @@ use crate::data::columns::Columns;
 use crate::data::origin::Origin;
 
 /// The start of a file that its layout is worked out from has this many bytes, or 20 lines.
-const SAMPLED_BYTES: usize = 1 << 16;
-/// The cells that are split while the ones before them are parsed.
-const BATCH_CELLS: usize = 1 << 14;
+const SAMPLED_BYTES: usize = 1 << 14;
 
 /// A file that is open after its header.
 pub(super) struct Table {
@@ -75,23 +75,31 @@ impl Table {
     }
 
     /// Up to `rows` more rows, or `None` at the end of the file.
-    pub fn read(&mut self, mut rows: usize) -> Result<Option<Dataset>, Fault> {
-        let (mut body, size) =
-            (Body::new(&self.layout), BATCH_CELLS.div_ceil(self.layout.columns.len()));
-        let (mut split, mut coming) = (Vec::new(), Vec::<Record>::new());
+    pub fn read(&mut self, rows: usize) -> Result<Option<Dataset>, Fault> {
+        Body::read(&self.layout, &mut self.records, rows)?.finish()
+    }
+
+    /// All the rows, by all the threads.
+    pub fn read_all(mut self) -> Result<Dataset, Fault> {
+        let mut body = Body::read(&self.layout, &mut self.records, 1)?;
+        let (mut wave, mut parts) = (Vec::new(), Vec::<Result<_, Fault>>::new());
+        let read = |block: Result<_, Fault>| Body::read(&self.layout, &mut block?, usize::MAX);
         loop {
-            coming.resize_with(size.min(rows), Record::default);
-            let mut reads = coming.iter_mut().map(|record| self.records.read(record));
-            let (parsed, count) = rayon::join(
-                || split.iter().try_for_each(|record| body.add(record)),
-                || reads.try_fold(0, |count, read| read.map(|read| count + usize::from(read))),
+            // One thread joins the last wave and takes the next, and then helps with this one.
+            let blocks = std::iter::from_fn(|| self.records.block().transpose());
+            let ((joined, next), parsed): ((_, Vec<_>), Vec<_>) = rayon::join(
+                || {
+                    (
+                        parts.drain(..).try_for_each(|part| body.append(part?)),
+                        blocks.take(3 * rayon::current_num_threads()).collect(),
+                    )
+                },
+                || wave.par_drain(..).map(read).collect(),
             );
-            coming.truncate(parsed.and(count)?);
-            if coming.is_empty() {
-                return body.finish();
+            (wave, parts) = joined.map(|()| (next, parsed))?;
+            if wave.is_empty() && parts.is_empty() {
+                return body.finish()?.ok_or(Fault::new("has no rows of data"));
             }
-            rows -= coming.len();
-            std::mem::swap(&mut split, &mut coming);
         }
     }
 }

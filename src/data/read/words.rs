@@ -63,8 +63,8 @@ impl Words<'_> {
         let Layout { decimal, columns, .. } = self.layout;
         let numbers = categories.iter().filter_map(|text| decimal.parse(text));
         let numbers: Vec<f64> = numbers.filter(|x| x.is_finite()).collect();
-        let mut words = self.texts(|meaning| meaning > Meaning::Mark && !numbers.is_empty());
-        let Some((row, word)) = words.next() else { return Ok(()) };
+        let mut words = self.texts(|meaning| meaning > Meaning::Mark);
+        let Some((row, word)) = words.next().filter(|_| !numbers.is_empty()) else { return Ok(()) };
         let (count, distinct) = (words.count() + 1, categories.len() - numbers.len());
         let are_many = numbers.len() > MOST_CODES || numbers.iter().any(|x| x.fract() != 0.0);
         let are_slips = count <= distinct || Some(word) == columns.get(self.at).name();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::balance::{Target, balance};
 use super::hybrid::Hybrid;
-use super::{Choose, require_progress};
+use super::{BRIEF, Choose, require_progress};
 use crate::compute::{Batch, Noise};
 use crate::data::Encoded;
 use crate::error::Result;
@@ -170,7 +170,9 @@ impl Choose for BeliefNet<Rbm> {
     }
 
     fn finish(&mut self, mut ending: Ending) -> Result<()> {
-        if !self.learns_features(ending.stage) {
+        // A brief stage forms no modes, and checking for them would take longer than it did.
+        let is_brief = ending.updates < BRIEF;
+        if !self.learns_features(ending.stage) && !is_brief {
             self.balance(&mut ending);
         }
         if !ending.is_complete {
@@ -182,7 +184,7 @@ impl Choose for BeliefNet<Rbm> {
             None => self.standing(&ending)?,
         };
         require_progress(standing, ending.updates, self.schema.units())?;
-        if self.links.is_empty() && !self.is_labelled() {
+        if self.links.is_empty() && !self.is_labelled() && !is_brief {
             self.curb_overfitting(standing, &mut ending)?;
         }
         Ok(())
