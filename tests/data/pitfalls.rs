@@ -112,6 +112,21 @@ fn every_line_inside_a_table_is_a_row() {
 }
 
 #[test]
+fn a_long_file_reads_as_a_short_one_does() {
+    // These fill several blocks, which threads read apart.
+    let column = format!("x\r\n{}7\r\n", "1.50\r\n\r\n\r\n".repeat(50_000));
+    assert_eq!(csv(&read(column).unwrap()), format!("x\n{}7\n", "1.50\nNA\nNA\n".repeat(50_000)));
+    let row = |row: usize| {
+        format!("r{row},{}.{:03},{},w{}", row % 97, row % 1000, ["", "2"][row % 2], row / 9000)
+    };
+    let text = format!(",a,b,c\n{}", lines(40_000, row));
+    let data = read(&text).unwrap();
+    assert_eq!(csv(&data), text);
+    assert!(data.decisions().contains(&"gaps: \"\" × 20000".into()));
+    assert_refused(read(text + "last,oops,2,w0\n"), &["line 40002", "oops"]);
+}
+
+#[test]
 fn the_delimiter_must_fit_the_header_too() {
     for tags in ["a|b", "a;b", "1|2|3", "a b"] {
         let data = read(format!("score,tags\n1,{tags}\n2,{tags}\n")).unwrap();

@@ -4,15 +4,15 @@ use std::io::Read;
 
 use npyz::{NpyHeader, Order};
 
-use super::Fault;
 use super::source::Source;
+use super::{Fault, Outcome};
 use crate::data::columns::check_width;
 use crate::data::storage::{Storage, Values};
 use crate::data::{Dataset, Kind};
 
 const TYPES: &str = "only booleans, integers and floats can be read";
 
-pub(super) fn read_idx(mut source: Source) -> Result<Dataset, Fault> {
+pub(super) fn read_idx(mut source: Source) -> Outcome<Dataset> {
     let mut next = |mut bytes: [u8; 4]| source.input.read_exact(&mut bytes).map(|()| bytes);
     let [_, _, code, axes] = next([0; 4])?;
     let shape = (0..axes).map(|_| next([0; 4]).map(|bytes| u32::from_be_bytes(bytes).into()));
@@ -23,7 +23,7 @@ pub(super) fn read_idx(mut source: Source) -> Result<Dataset, Fault> {
     Ok(if code == 8 && axes > 1 { data.with_kinds(Kind::Intensity { max: 255.0 })? } else { data })
 }
 
-pub(super) fn read_npy(mut source: Source) -> Result<Dataset, Fault> {
+pub(super) fn read_npy(mut source: Source) -> Outcome<Dataset> {
     // The parser trusts its input: it would take ages over nested lists, and overflow on a huge shape.
     let text = match &source.start[6..] {
         [1, _, low, high, text @ ..] | [2 | 3, _, low, high, 0, 0, text @ ..] => {
@@ -40,19 +40,11 @@ pub(super) fn read_npy(mut source: Source) -> Result<Dataset, Fault> {
 }
 
 /// `element` is NumPy's code for a type, such as `<f4`.
-fn read_array(
-    mut source: Source,
-    element: &str,
-    shape: &[u64],
-    order: Order,
-) -> Result<Dataset, Fault> {
+fn read_array(mut source: Source, element: &str, shape: &[u64], order: Order) -> Outcome<Dataset> {
     let unknown = || Fault::new(format!("holds an array of {element}, and {TYPES}"));
     let size: usize = element.get(2..).and_then(|size| size.parse().ok()).ok_or_else(unknown)?;
-    let cut_off =
-        || Fault::new(format!("is cut off or damaged: too short for its shape, {shape:?}"));
-    let [rows, others @ ..] = shape else {
-        return Err(Fault::new("holds one number and no table"));
-    };
+    let cut_off = || Fault::new(format!("is cut off: too short for its shape, {shape:?}"));
+    let (rows, others) = shape.split_first().ok_or(Fault::new("holds one number and no table"))?;
     let width = others.iter().fold(1, |all: u64, &length| all.saturating_mul(length));
     let bytes = width.saturating_mul(*rows).saturating_mul(size as u64);
     if bytes >= source.most_bytes {

@@ -1,14 +1,14 @@
 //! Turning the rows of a text file into a table.
 
 use std::borrow::Cow;
-use std::io::BufRead;
 
 use rayon::prelude::*;
 
-use super::Fault;
 use super::number::{Decimal, Meaning};
 use super::record::{Record, Records, text_of};
+use super::source::Input;
 use super::words::Words;
+use super::{Fault, Outcome};
 use crate::data::Dataset;
 use crate::data::columns::Columns;
 use crate::data::origin::{Index, Origin};
@@ -45,26 +45,21 @@ pub(super) struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    /// Up to so many `rows` of `from`.
-    pub fn read(
-        layout: &'a Layout,
-        from: &mut Records<impl BufRead>,
-        rows: usize,
-    ) -> Result<Self, Fault> {
+    /// Up to `most` rows of `from`.
+    pub fn read(layout: &'a Layout, from: &mut Records<Input>, most: usize) -> Outcome<Self> {
         let (width, meanings) = (layout.columns.len(), vec![(Meaning::Gap, 0)]);
         let (draft, widest) = (Draft::new(width), vec![Meaning::Gap; width]);
         let (index, lines, blanks, mut record) = Default::default();
         let mut body = Self { layout, draft, meanings, widest, index, lines, blanks };
-        while body.lines.len() < rows && from.read(&mut record)? {
+        while body.lines.len() < most && from.read(&mut record)? {
             body.add(&record)?;
         }
         Ok(body)
     }
 
-    pub fn append(&mut self, later: Self) -> Result<(), Fault> {
-        for (code, (meaning, count)) in
-            self.draft.append(later.draft)?.into_iter().zip(later.meanings)
-        {
+    pub fn append(&mut self, later: Self) -> Outcome<()> {
+        let codes = self.draft.append(later.draft)?;
+        for (code, (meaning, count)) in codes.into_iter().zip(later.meanings) {
             self.meanings.resize(self.meanings.len().max(code + 1), (meaning, 0));
             self.meanings[code].1 += count;
         }
@@ -75,7 +70,7 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
-    fn add(&mut self, record: &Record) -> Result<(), Fault> {
+    fn add(&mut self, record: &Record) -> Outcome<()> {
         let Layout { decimal, index, origin, .. } = self.layout;
         let (width, found) = (self.widest.len() + index.len(), record.len);
         let has_more = || record.cells().skip(width).any(|cell| !cell.trim_ascii().is_empty());
@@ -106,7 +101,7 @@ impl<'a> Body<'a> {
     }
 
     /// Adds a cell that may not be a plain number. Its text is kept if it is not.
-    fn add_odd(&mut self, from: &Record, at: usize, cell: &[u8], to: usize) -> Result<(), Fault> {
+    fn add_odd(&mut self, from: &Record, at: usize, cell: &[u8], to: usize) -> Outcome<()> {
         let Layout { decimal, origin, .. } = self.layout;
         let quoted = from.quoted.binary_search(&at).is_ok();
         // The splitter does not see quotes that come after a space.
@@ -139,7 +134,7 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<Option<Dataset>, Fault> {
+    pub fn finish(self) -> Outcome<Option<Dataset>> {
         let Self { layout, draft, meanings, widest, index: cells, lines, blanks } = self;
         let mut origin = layout.origin.clone();
         origin.note(blanks > 0, format!("skipped: {blanks} blank lines"));
@@ -150,11 +145,10 @@ impl<'a> Body<'a> {
             let place = if meanings[code].0 == Meaning::Mark { ", if among numbers" } else { "" };
             origin.note(true, format!("gaps: {text:?} × {}{place}", meanings[code].1));
         }
-        let (Some(all), meanings, lines) = (draft.finish(), &meanings, &lines) else {
-            return Ok(None);
-        };
-        let settle =
-            |at| Words { layout, cells: all.slice(at, 1), meanings, lines, at }.settle(widest[at]);
+        let Some(all) = draft.finish() else { return Ok(None) };
+        let (meanings, lines) = (&meanings, &lines);
+        let words = |at| Words { layout, cells: all.slice(at, 1), meanings, lines, at };
+        let settle = |at| words(at).settle(widest[at]);
         // Collected in two steps, so that the first column's error is the one reported.
         let columns: Vec<_> = (0..widest.len()).into_par_iter().map(settle).collect();
         let data = Dataset::assemble(&all, columns.into_iter().collect::<Result<_, _>>()?);

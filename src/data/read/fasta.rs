@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use seq_io::fasta::{self, OwnedRecord, Record};
 
-use super::Fault;
 use super::source::Source;
+use super::{Fault, Outcome};
 use crate::data::columns::{Columns, check_width};
 use crate::data::origin::{Index, Origin};
 use crate::data::texts::Draft;
@@ -17,7 +17,7 @@ use crate::data::{Dataset, Kind};
 const ANNOTATIONS: [&[u8]; 4] = [b"ss_pred", b"ss_conf", b"ss_dssp", b"sa_dssp"];
 
 /// `sites` is the width of the model that it is read for, if there is one.
-pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, Fault> {
+pub(super) fn read(mut source: Source, sites: Option<usize>) -> Outcome<Dataset> {
     if source.start.starts_with(b"#") {
         source.input.skip_until(b'\n')?;
     }
@@ -28,8 +28,7 @@ pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, 
     let first = &records.first().ok_or_else(|| Fault::new("has no sequences"))?.seq;
     let count = |sequence: &[u8]| sequence.iter().copied().filter(is_site).count();
     let is_flush = records.iter().all(|other| other.seq.len() == sites.unwrap_or(first.len()));
-    let could_insert =
-        sites.is_none() && records.iter().all(|other| count(&other.seq) == count(first));
+    let could_insert = sites.is_none() && records.iter().all(|x| count(&x.seq) == count(first));
     let has_inserts = (could_insert || !is_flush) && first.iter().any(u8::is_ascii_uppercase);
     let width = if has_inserts { count(first) } else { first.len() };
 
@@ -44,9 +43,7 @@ pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, 
         }
         let cause = match (seq.iter().find(|&&x| !is_residue(x) && x != b'?'), seq.len()) {
             (Some(other), _) => format!("has '{}', which is no residue", other.escape_ascii()),
-            (_, sites) if sites != width => {
-                format!("has {sites} sites and the first has {width}: align them")
-            }
+            (_, own) if own != width => format!("has {own} sites and not {width}: align them"),
             _ => continue,
         };
         let head = String::from_utf8_lossy(head);
@@ -58,8 +55,8 @@ pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, 
     let total = |symbols: &[u8]| symbols.iter().map(|&x| counts[usize::from(x)]).sum::<usize>();
     let is_dna = 10 * total(b"ACGTUN") > 9 * (width * records.len() - total(b"-X?"));
     let unknown: &[u8] = if is_dna { b"?BDHKMNRSVWXY" } else { b"?BJXZ" };
-    let alphabet =
-        Vec::from_iter((0..=u8::MAX).filter(|x| total(&[*x]) > 0 && !unknown.contains(x)));
+    let symbols = (0..=u8::MAX).filter(|&symbol| total(&[symbol]) > 0);
+    let (gaps, alphabet): (Vec<u8>, Vec<u8>) = symbols.partition(|x| unknown.contains(x));
     let codes: [_; 256] = std::array::from_fn(|symbol| alphabet.binary_search(&(symbol as u8)));
     let mut draft = Draft::new(width);
     for record in &records {
@@ -75,15 +72,9 @@ pub(super) fn read(mut source: Source, sites: Option<usize>) -> Result<Dataset, 
     let mut origin = Origin::default();
     origin.note(notes > 0, format!("skipped: {notes} records of secondary structure"));
     origin.note(inserts > 0, format!("skipped: {inserts} in lower case or dots, as inserts"));
-    origin.note(
-        total(unknown) > 0,
-        format!("gaps: {} of {}", total(unknown), unknown.escape_ascii()),
-    );
-    let kind = if alphabet.is_empty() {
-        Kind::Binary
-    } else {
-        Kind::categorical(alphabet.into_iter().map(char::from))
-    };
+    origin.note(!gaps.is_empty(), format!("gaps: {} × {}", gaps.escape_ascii(), total(&gaps)));
+    let kind = Kind::categorical(alphabet.into_iter().map(char::from));
+    let kind = kind.validate().map_or(Kind::Binary, |()| kind);
     let (index, origin) = (Some(Arc::new(Index { names: Vec::new(), cells })), Some(origin.into()));
     Ok(Dataset { index, origin, ..Dataset::new(Columns::uniform(kind, width), draft.finish()) })
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::Fault;
 use super::dialect::Line;
 use super::number::{is_value, is_word, number_in};
+use super::{Fault, Outcome};
 
 /// Which of `rows` is the header, if any is.
-pub(super) fn find_header(rows: &[&Line], width: usize) -> Result<Option<usize>, Fault> {
+pub(super) fn find_header(rows: &[&Line], width: usize) -> Outcome<Option<usize>> {
     let count = |at, is: fn(&str) -> bool| rows.iter().take(50).filter(|x| is(x.cell(at))).count();
     let mut numeric = Vec::from_iter(0..width);
     numeric.retain(|&at| count(at, is_value) >= count(at, is_word).max(1));

@@ -32,8 +32,7 @@ impl Dataset {
 /// Options for delimited text. Whatever is not set is worked out from the start of the file.
 ///
 /// ```
-/// # let folder = tempfile::tempdir()?;
-/// # let path = folder.path().join("sales.csv");
+/// # let path = tempfile::NamedTempFile::new()?;
 /// std::fs::write(&path, "2023;2024\n1.250;1.475\n")?;
 /// let data = beliefnet::data::Reader::new().header(true).decimal_comma(true).read(&path)?;
 /// assert_eq!(data.cell(0, "2024")?, beliefnet::data::Cell::Number(1475.0));
@@ -101,7 +100,7 @@ impl Reader {
         let read = |source: Source| match source.format() {
             Format::Npy => array::read_npy(source),
             Format::Idx => array::read_idx(source),
-            Format::Fasta => fasta::read(source, self.width()),
+            Format::Fasta => fasta::read(source, self.model.as_ref().map(Schema::width)),
             Format::Text => Table::open(source, self)?.read_all(),
         };
         Source::open(path).and_then(read).map_err(|fault| fault.in_file(path))
@@ -128,11 +127,9 @@ impl Reader {
             chunk.transpose()
         }))
     }
-
-    fn width(&self) -> Option<usize> {
-        self.model.as_ref().map(Schema::width)
-    }
 }
+
+type Outcome<T> = Result<T, Fault>;
 
 /// An error that does not know its file yet.
 enum Fault {

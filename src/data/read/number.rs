@@ -37,28 +37,20 @@ impl Decimal {
 
     /// Any spelling, which includes grouped thousands and a typographic minus.
     pub fn parse(self, text: &str) -> Option<f64> {
-        let plain = match self {
-            Self::Comma if text.contains('.') => None,
-            Self::Comma => fast_float2::parse(text.replace(',', ".")).ok(),
-            _ => fast_float2::parse(text).ok(),
-        };
-        plain.or_else(|| self.parse_grouped(text)).filter(|value: &f64| !value.is_nan())
-    }
-
-    fn parse_grouped(self, text: &str) -> Option<f64> {
         let (mark, other) = [('.', ' '), ('.', ','), (',', '.')][self as usize];
-        let (sign, digits) = text.strip_prefix(['-', '−']).map_or(("", text), |rest| ("-", rest));
-        if !digits.starts_with(|c: char| c.is_ascii_digit()) {
-            return None;
+        if let Some(value) = fast_float2::parse(text).ok().filter(|_| self != Self::Comma) {
+            return Some(value).filter(|value: &f64| !value.is_nan());
         }
-        let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
+        let digits = text.strip_prefix(['-', '−', '+']).unwrap_or(text);
+        let (whole, fraction) = digits.split_at(digits.find(mark).unwrap_or(digits.len()));
+        digits.starts_with(|c: char| c.is_ascii_digit() || c == mark).then_some(())?;
         let groups: Vec<_> = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
-        let is_grouped = groups[0].len() <= 3
+        let is_grouped = (1..=3).contains(&groups[0].len())
             && !groups[0].starts_with('0')
             && groups[1..].iter().all(|g| g.len() == 3 && g.bytes().all(|b| b.is_ascii_digit()));
-        let point = if fraction.is_empty() && !digits.ends_with(mark) { "" } else { "." };
-        let plain = format!("{sign}{}{point}{fraction}", groups.concat());
-        (groups.len() == 1 || is_grouped).then(|| plain.parse().ok())?
+        let size: f64 = (groups.concat() + &fraction.replacen(mark, ".", 1)).parse().ok()?;
+        let sign = if text.starts_with(['-', '−']) { -1.0 } else { 1.0 };
+        (groups.len() == 1 || is_grouped).then_some(sign * size)
     }
 }
 

@@ -3,8 +3,8 @@
 use super::dialect::{Line, usual_width};
 use super::header::find_header;
 use super::number::is_word;
-use super::{Fault, Reader};
-use crate::data::spelling::unguard;
+use super::{Fault, Outcome, Reader};
+use crate::data::{Schema, spelling::unguard};
 
 const SHORT: &str = "this may be a title, or a header beside an index or above decimal commas: \
                      set `Reader::header` or `Reader::decimal_comma(true)`";
@@ -12,27 +12,24 @@ const PADDED: &str = "this may be a title or a row: remove it, or set `Reader::h
 const UNNAMED: &str =
     "has several columns without names, which may be an index: set `Reader::index`";
 
+/// The places of the table's start and of its first row among the lines, and each cell's name.
+type Outline = ([usize; 2], Vec<String>);
+
 impl Reader {
-    /// The places among `lines` of the table's start and of its first row, and each cell's name.
-    pub(super) fn outline(
-        &self,
-        lines: &[Line],
-        delimiter: u8,
-    ) -> Result<([usize; 2], Vec<String>), Fault> {
+    pub(super) fn outline(&self, lines: &[Line], delimiter: u8) -> Outcome<Outline> {
         let hashes = lines.iter().take_while(|line| line.cell(0).starts_with('#')).count();
         let (usual, _) = usual_width(if hashes < lines.len() { &lines[hashes..] } else { lines });
-        let fits =
-            |line: &Line| line.cells.len() == usual && (usual > 1 || !line.cell(0).contains(' '));
+        let fits = |x: &Line| x.cells.len() == usual && (usual > 1 || !x.cell(0).contains(' '));
         let remarks = lines[..hashes].iter().take_while(|x| delimiter == b' ' || !fits(x)).count();
         // A delimiter at the end of each line makes no column, unless the model has one there.
         let extents = lines[remarks..].iter().map(Line::extent).filter(|&extent| extent <= usual);
         let width = extents.max().ok_or_else(|| Fault::new("has no rows of data"))?.max(1);
-        let width = if self.width() == Some(usual) { usual } else { width };
+        let width = self.model.iter().map(Schema::width).find(|&own| own == usual).unwrap_or(width);
 
         // Spreadsheets pad a title with empty cells to the width of the table.
         let is_title = |line: &Line| width > 1 && line.extent() == 1 && is_word(line.cell(0));
-        let is_row =
-            |x: &Line| x.cells.len() >= width && (1..=width).contains(&x.extent()) && !is_title(x);
+        let is_full = |x: &Line| x.cells.len() >= width && (1..=width).contains(&x.extent());
+        let is_row = |line: &Line| is_full(line) && !is_title(line);
         let first = remarks + lines[remarks..].iter().position(is_row).unwrap_or(0);
         let places = (first..lines.len()).filter(|&at| at == first || is_row(&lines[at]));
         let (places, rows): (Vec<_>, Vec<_>) = places.map(|at| (at, &lines[at])).unzip();
@@ -47,12 +44,11 @@ impl Reader {
             && is_header(line).or_else(|| is_header(rows[0]).map(|_| false)) != Some(false)
             && !matches!(find_header(&rows, width), Ok(Some(_)))
         {
-            let is_sure =
-                line.is_quoted || is_header(line).is_some() || delimiter != b' ' && width > 2;
+            if !line.is_quoted && is_header(line).is_none() && (delimiter == b' ' || width < 3) {
+                return Err(Fault::at(line.number, SHORT));
+            }
             let names = [String::new()].into_iter().chain(line.cells.iter().map(name)).collect();
-            return is_sure
-                .then_some(([first - 1, first], names))
-                .ok_or(Fault::at(line.number, SHORT));
+            return Ok(([first - 1, first], names));
         }
         let stated = is_header(rows[0]).map(|is_header| Ok(is_header.then_some(0)));
         if let Some(at) = stated.unwrap_or_else(|| find_header(&rows, width))? {
@@ -68,13 +64,10 @@ impl Reader {
     }
 
     /// The first column if it alone has no name, and any that pandas or R has since named for it.
-    pub(super) fn find_index(&self, names: &[String]) -> Result<Vec<usize>, Fault> {
+    pub(super) fn find_index(&self, names: &[String]) -> Outcome<Vec<usize>> {
         let unnamed = names.iter().take_while(|name| name.is_empty()).count();
-        let leading = match self
-            .notation
-            .index
-            .or(self.model.as_ref().and_then(|model| model.index_among(names.len())))
-        {
+        let usual = self.model.as_ref().and_then(|model| model.index_among(names.len()));
+        let leading = match self.notation.index.or(usual) {
             Some(count) => return Ok((0..count.min(names.len())).collect()),
             None if 2 * unnamed > names.len() => 0,
             None => (unnamed < 2).then_some(unnamed).ok_or(Fault::new(UNNAMED))?,

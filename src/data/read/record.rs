@@ -4,9 +4,9 @@ use std::io::{BufRead, Cursor, Read};
 
 use csv_core::ReadRecordResult;
 
-use super::Fault;
+use super::{Fault, Outcome, source::Input};
 
-pub(super) const MOST_RECORD_BYTES: usize = 64 << 20;
+pub(super) const MOST_RECORD_BYTES: u64 = 64 << 20;
 const BLOCK_BYTES: u64 = 1 << 17;
 
 /// The cells of one line, or of several if a quoted cell has line ends in it.
@@ -67,7 +67,7 @@ impl<R: BufRead> Records<R> {
     }
 
     /// Reads the next record that is not blank. Returns whether there was one.
-    pub fn read(&mut self, record: &mut Record) -> Result<bool, Fault> {
+    pub fn read(&mut self, record: &mut Record) -> Outcome<bool> {
         let (first, merges) = (self.last_line + 1, self.delimiter == b' ');
         while self.split(record)? {
             let raw = &self.raw[self.raw.iter().take_while(|x| b"\r\n".contains(x)).count()..];
@@ -91,7 +91,7 @@ impl<R: BufRead> Records<R> {
     }
 
     /// Takes some of the next records, to be read by another thread.
-    pub fn block(&mut self) -> Result<Option<Records<Cursor<Vec<u8>>>>, Fault> {
+    pub fn block(&mut self) -> Outcome<Option<Records<Input>>> {
         let (mut text, mut seen, mut quotes) = (Vec::new(), 0, 0);
         (&mut self.input).take(BLOCK_BYTES).read_to_end(&mut text)?;
         // It ends after a line that is not blank, and that leaves no quote open.
@@ -102,26 +102,22 @@ impl<R: BufRead> Records<R> {
             }
         }
         let (line, lines, is_empty) = (self.splitter.line(), count(&text, b'\n'), text.is_empty());
-        let mut block = Records {
-            last_line: self.last_line,
-            ..Records::new(Cursor::new(text), self.delimiter)
-        };
+        let mut block = Records::new(Box::new(Cursor::new(text)) as Input, self.delimiter);
         block.splitter.set_line(line);
         self.splitter.set_line(line + lines);
-        self.last_line = line + lines - 1;
+        block.last_line = std::mem::replace(&mut self.last_line, line + lines - 1);
         Ok((!is_empty).then_some(block))
     }
 
-    fn split(&mut self, record: &mut Record) -> Result<bool, Fault> {
+    fn split(&mut self, record: &mut Record) -> Outcome<bool> {
         let mut written = 0;
         record.len = 0;
         self.raw.clear();
-        while self.raw.len() <= MOST_RECORD_BYTES {
-            let (mut input, spaced) =
-                (self.input.fill_buf()?, |&x| if x == b'\t' { b' ' } else { x });
-            let copy = (self.delimiter == b' ')
-                .then(|| Vec::from_iter(input.iter().take(256).map(spaced)));
-            input = copy.as_deref().unwrap_or(input);
+        while self.raw.len() as u64 <= MOST_RECORD_BYTES {
+            let input = self.input.fill_buf()?;
+            let spaced = input.iter().take(256).map(|&x| if x == b'\t' { b' ' } else { x });
+            let copy = (self.delimiter == b' ').then(|| Vec::from_iter(spaced));
+            let input = copy.as_deref().unwrap_or(input);
             let (text, ends) = (&mut record.text[written..], &mut record.ends[record.len..]);
             let (state, read, bytes, cells) = self.splitter.read_record(input, text, ends);
             self.raw.extend_from_slice(&input[..read]);
@@ -143,7 +139,7 @@ fn count(bytes: &[u8], wanted: u8) -> u64 {
     memchr::memchr_iter(wanted, bytes).count() as u64
 }
 
-pub(super) fn text_of(cell: &[u8], line: u64) -> Result<&str, Fault> {
+pub(super) fn text_of(cell: &[u8], line: u64) -> Outcome<&str> {
     let cause = "this is not UTF-8 text: save it as UTF-8, or give a .npy, IDX or FASTA file";
     let text = str::from_utf8(cell).ok().filter(|text| !text.contains('\0'));
     text.ok_or_else(|| Fault::at(line, cause))

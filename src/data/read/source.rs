@@ -7,7 +7,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use super::Fault;
+use super::{Fault, Outcome};
 
 /// A gzipped file may unpack to this many bytes, or to `MOST_GROWTH` times its size if greater.
 const FREE_UNPACKED: u64 = 256 << 20;
@@ -20,10 +20,7 @@ const FOREIGN: [(&[u8], &str); 13] = [
     (b"PAR1\x15|ARROW1", "Parquet or Arrow: save it as CSV or .npy"),
     (b"\x89HDF|MATLAB 5|MATLAB 7", "HDF5 or MATLAB data: save it as CSV or .npy"),
     (b"\x80\x02|\x80\x03|\x80\x04|\x80\x05", "a Python pickle: save it as CSV or .npy"),
-    (
-        b"X\n\0|RDX3\n|<stata_dta>|$FL2|SQLite format",
-        "R, Stata, SPSS or SQLite data: save it as CSV",
-    ),
+    (b"X\n\0|RDX3\n|<stata_dta>|$FL2", "R, Stata or SPSS data: save it as CSV"),
     (b"{\"|{ |{\n|{\r|[{|[[|[\"|[\n|[\r|[0,|[1,|[0.|[1.", "JSON or JSON Lines: save it as CSV"),
     (b"<?xml|<!DOCTYPE|<html", "XML or HTML: save it as CSV"),
     (b"@relation|@RELATION", "ARFF: save it as CSV"),
@@ -53,7 +50,7 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub fn open(path: &Path) -> Result<Self, Fault> {
+    pub fn open(path: &Path) -> Outcome<Self> {
         let file = File::open(path).map_err(Fault::System)?;
         let metadata = file.metadata()?;
         let mut most_bytes = if metadata.is_file() { metadata.len() } else { u64::MAX };
@@ -82,7 +79,7 @@ impl Source {
     }
 }
 
-fn refuse_foreign(start: &[u8]) -> Result<(), Fault> {
+fn refuse_foreign(start: &[u8]) -> Outcome<()> {
     let begins = |signs: &[u8]| signs.split(|&x| x == b'|').any(|sign| start.starts_with(sign));
     let text = String::from_utf8_lossy(start);
     let line = text.lines().find(|line| !line.starts_with('#')).unwrap_or_default();
@@ -111,10 +108,8 @@ struct Limited<R>(io::Take<R>);
 impl<R: Read> Read for Limited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
-        let cause =
-            "unpacks to more than the limit of 256 MiB and 200 times its size: unpack it first";
-        (self.0.limit() > 0)
-            .then_some(count)
-            .ok_or(io::Error::new(io::ErrorKind::FileTooLarge, cause))
+        let cause = "unpacks beyond the limit of 256 MiB and 200 times its size: unpack it first";
+        let error = || io::Error::new(io::ErrorKind::FileTooLarge, cause);
+        (self.0.limit() > 0).then_some(count).ok_or_else(error)
     }
 }

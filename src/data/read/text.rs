@@ -9,13 +9,13 @@ use super::dialect::{Line, find_decimal, find_delimiter};
 use super::number::Decimal;
 use super::record::{MOST_RECORD_BYTES, Record, Records};
 use super::source::{Input, Source};
-use super::{Fault, Reader};
+use super::{Fault, Outcome, Reader};
 use crate::data::Dataset;
 use crate::data::columns::Columns;
 use crate::data::origin::Origin;
 
-/// The start of a file that its layout is worked out from has this many bytes, or 20 lines.
-const SAMPLED_BYTES: usize = 1 << 14;
+/// The start of a file that its layout is worked out from has this many bytes, and 20 more lines.
+const SAMPLED_BYTES: u64 = 1 << 14;
 
 /// A file that is open after its header.
 pub(super) struct Table {
@@ -24,18 +24,12 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn open(mut source: Source, reader: &Reader) -> Result<Self, Fault> {
-        let (mut start, mut input) =
-            (Vec::new(), (&mut source.input).take(MOST_RECORD_BYTES as u64));
-        let mut count = 0;
-        while input.read_until(b'\n', &mut start)? > 0
-            && (start.len() < SAMPLED_BYTES || count < 20)
-        {
-            count += 1;
-        }
+    pub fn open(mut source: Source, reader: &Reader) -> Outcome<Self> {
+        let (mut start, mut input) = (Vec::new(), (&mut source.input).take(MOST_RECORD_BYTES));
+        (&mut input).take(SAMPLED_BYTES).read_to_end(&mut start)?;
+        (0..20).try_for_each(|_| input.read_until(b'\n', &mut start).map(drop))?;
         let (model, stated) = (reader.model.as_ref(), reader.notation.clone());
-        let mut notation =
-            model.iter().fold(stated, |stated, model| model.complete(stated, &start));
+        let mut notation = model.iter().fold(stated, |own, model| model.complete(own, &start));
         let delimiter = find_delimiter(&start, &notation, source.named_csv)?;
         // The sample may end inside quotes, but it takes two lines to tell a header from a row.
         Line::all(&start, delimiter).take(2).try_for_each(|line| line.map(drop))?;
@@ -50,17 +44,17 @@ impl Table {
         let mut texts = is_text.iter();
         fields.retain(|_| texts.next() == Some(&false));
         fields.retain(|&at| model.is_none_or(|model| model.may_be_numeric(&names[at])));
-        let usual = model.and_then(|model| model.saved().notation.decimal_comma).map(Decimal::new);
+        let usual = model.and_then(|model| model.saved().notation.decimal_comma);
         let decimal = match notation.decimal_comma {
             Some(comma) => Decimal::new(comma),
             None => find_decimal(&lines[body..], &fields, delimiter, usual)?,
         };
-        notation.decimal_comma =
-            notation.decimal_comma.or((decimal == Decimal::Comma).then_some(true));
+        let has_commas = decimal == Decimal::Comma;
+        notation.decimal_comma = notation.decimal_comma.or(has_commas.then_some(true));
 
         let mut origin = Origin { notation, decisions: Vec::new() };
         origin.note(delimiter != b',', format!("delimiter: {:?}", char::from(delimiter)));
-        origin.note(decimal == Decimal::Comma, "decimal mark: ','");
+        origin.note(has_commas, "decimal mark: ','");
         origin.note(top > 0, format!("skipped: all above line {}", lines[top].number));
         origin.note(body > top, format!("header: line {}", lines[top].number));
         origin.note(body == top, "header: none");
@@ -75,28 +69,22 @@ impl Table {
     }
 
     /// Up to `rows` more rows, or `None` at the end of the file.
-    pub fn read(&mut self, rows: usize) -> Result<Option<Dataset>, Fault> {
+    pub fn read(&mut self, rows: usize) -> Outcome<Option<Dataset>> {
         Body::read(&self.layout, &mut self.records, rows)?.finish()
     }
 
     /// All the rows, by all the threads.
-    pub fn read_all(mut self) -> Result<Dataset, Fault> {
+    pub fn read_all(mut self) -> Outcome<Dataset> {
         let mut body = Body::read(&self.layout, &mut self.records, 1)?;
-        let (mut wave, mut parts) = (Vec::new(), Vec::<Result<_, Fault>>::new());
-        let read = |block: Result<_, Fault>| Body::read(&self.layout, &mut block?, usize::MAX);
+        let (mut wave, mut parts) = (Vec::new(), Vec::<Outcome<_>>::new());
+        let read = |block: Outcome<_>| Body::read(&self.layout, &mut block?, usize::MAX);
         loop {
             // One thread joins the last wave and takes the next, and then helps with this one.
             let blocks = std::iter::from_fn(|| self.records.block().transpose());
-            let ((joined, next), parsed): ((_, Vec<_>), Vec<_>) = rayon::join(
-                || {
-                    (
-                        parts.drain(..).try_for_each(|part| body.append(part?)),
-                        blocks.take(3 * rayon::current_num_threads()).collect(),
-                    )
-                },
-                || wave.par_drain(..).map(read).collect(),
-            );
-            (wave, parts) = joined.map(|()| (next, parsed))?;
+            let take = |()| Vec::from_iter(blocks.take(3 * rayon::current_num_threads()));
+            let join = || parts.drain(..).try_for_each(|part| body.append(part?)).map(take);
+            let (next, parsed) = rayon::join(join, || wave.par_drain(..).map(read).collect());
+            (wave, parts) = (next?, parsed);
             if wave.is_empty() && parts.is_empty() {
                 return body.finish()?.ok_or(Fault::new("has no rows of data"));
             }

@@ -1,13 +1,14 @@
 //! Deciding what a column holds that is not all numbers: truth values, categories or a mistake.
 
-use super::Fault;
 use super::body::Layout;
 use super::number::Meaning;
+use super::{Fault, Outcome};
 use crate::data::Kind;
 use crate::data::cells::Cells;
 use crate::data::columns::Column;
 use crate::data::spelling::{MOST_CODES, QUOTED, unguard};
 
+const NO_NUMBER: &str = "is not a number, as the column's other cells are";
 const STRAY: &str = "correct it, name it in `Reader::gaps`, or use `Reader::categorical`";
 
 /// Column `at` of a file.
@@ -21,7 +22,7 @@ pub(super) struct Words<'a> {
 
 impl Words<'_> {
     /// The column, unless it is numbers. `widest` is the greatest of its cells' meanings.
-    pub fn settle(self, widest: Meaning) -> Result<Option<(Column, Cells)>, Fault> {
+    pub fn settle(self, widest: Meaning) -> Outcome<Option<(Column, Cells)>> {
         let (Layout { decimal, origin, .. }, is_text) = (self.layout, self.layout.is_text[self.at]);
         if !is_text && widest <= Meaning::Mark {
             return Ok(None);
@@ -30,9 +31,9 @@ impl Words<'_> {
         }
         let last_gap = if widest == Meaning::Word { Meaning::Gap } else { Meaning::Mark };
         let (mut column, cells) = self.cells.to_categories(|text| {
-            let is_gap =
-                [Meaning::Gap, last_gap].contains(&Meaning::of(text, *decimal, &origin.notation));
-            (!is_gap).then(|| unguard(text.trim_start_matches(QUOTED).trim()))
+            let meaning = Meaning::of(text, *decimal, &origin.notation);
+            (meaning != Meaning::Gap && meaning != last_gap)
+                .then(|| unguard(text.trim_start_matches(QUOTED).trim()))
         });
         column.is_guessed = !is_text;
         if !is_text && self.layout.checks_words {
@@ -59,7 +60,7 @@ impl Words<'_> {
     }
 
     /// Refuses a word that would turn a column of numbers into categories.
-    fn refuse_strays(&self, categories: &[String]) -> Result<(), Fault> {
+    fn refuse_strays(&self, categories: &[String]) -> Outcome<()> {
         let Layout { decimal, columns, .. } = self.layout;
         let numbers = categories.iter().filter_map(|text| decimal.parse(text));
         let numbers: Vec<f64> = numbers.filter(|x| x.is_finite()).collect();
@@ -68,11 +69,10 @@ impl Words<'_> {
         let (count, distinct) = (words.count() + 1, categories.len() - numbers.len());
         let are_many = numbers.len() > MOST_CODES || numbers.iter().any(|x| x.fract() != 0.0);
         let are_slips = count <= distinct || Some(word) == columns.get(self.at).name();
-        let is_stray =
-            are_many && numbers.len() >= distinct || are_slips && self.lines.len() > 2 * count;
+        let are_few = self.lines.len() > 2 * count;
         let cause = match decimal.parse(word) {
             Some(_) => "is not finite",
-            None if is_stray => "is not a number, as the column's other cells are",
+            None if are_many && numbers.len() >= distinct || are_slips && are_few => NO_NUMBER,
             None => return Ok(()),
         };
         let cause = format!("\"{word:.40}\" in column {} {cause}: {STRAY}", columns.label(self.at));
