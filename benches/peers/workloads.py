@@ -62,10 +62,10 @@ GROUPS = {
         "autoencoder": Workload("autoencoder", "mnist-grey", rows=5000, hidden=256),
     },
     "reading": {
-        "csv-bits": Workload("read", "bits", rows=4000),
-        "csv-integers": Workload("read", "integers", rows=20_000),
-        "csv-floats": Workload("read", "floats", rows=20_000),
-        "csv-mixed": Workload("read", "mixed", rows=50_000),
+        "csv-bits": Workload("read", "bits", rows=4000, target=1.5),
+        "csv-integers": Workload("read", "integers", rows=20_000, target=1.5),
+        "csv-floats": Workload("read", "floats", rows=20_000, target=1.5),
+        "csv-mixed": Workload("read", "mixed", rows=50_000, target=1.5),
     },
 }
 ON_CPU = {name: spec for group in GROUPS.values() for name, spec in group.items()}

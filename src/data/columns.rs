@@ -96,7 +96,7 @@ impl From<String> for ColumnRef {
 }
 
 /// All the columns of a table. Equal neighbours are stored once, so that an image costs one entry.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(from = "Vec<Run>", into = "Vec<Run>")]
 pub(super) struct Columns {
     runs: Pages<Run>,
@@ -269,6 +269,13 @@ impl FromIterator<Column> for Columns {
         let mut all = Self::default();
         columns.into_iter().for_each(|column| all.push(column, 1));
         all
+    }
+}
+
+/// The table of names is left out, since it comes and goes and has no order.
+impl std::fmt::Debug for Columns {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.runs.iter()).finish()
     }
 }
 

@@ -155,7 +155,7 @@ fn default_intervals_cover_on_a_few_large_multimodal_rbms() {
 }
 
 #[test]
-#[ignore = "takes several minutes"]
+#[ignore = "takes about half an hour"]
 fn default_intervals_cover_on_large_multimodal_rbms() {
     let (covered, silent) = coverage(100);
     assert!(covered >= 90 && silent == 0, "{covered} covered, and {silent} missed silently");
