@@ -18,6 +18,15 @@ impl Notation {
     pub fn is_default(&self) -> bool {
         *self == Self::default()
     }
+
+    /// Adds what a file has shown. Semicolons that were only found by ruling out commas must be kept too.
+    #[cfg(feature = "files")]
+    pub fn settle(&mut self, decimal_comma: bool, delimiter: u8) {
+        if self.decimal_comma == Some(true) && delimiter == b';' {
+            self.delimiter = Some(';');
+        }
+        self.decimal_comma = self.decimal_comma.or(decimal_comma.then_some(true));
+    }
 }
 
 #[derive(Clone, Default)]

@@ -336,6 +336,7 @@ fn a_model_reads_the_file_that_it_was_fitted_on() {
         (reader().header(false), "0,1,2\n5.5,6.5,7.5\n"),
         (reader().header(true), "2021,2022\n2000,2010\n2030,2005\n"),
         (reader().decimal_comma(true), "a;b\n1.250;3\n2.500;5\n"),
+        (reader().decimal_comma(true).header(false), "a,b;c\nd,e;f\n"),
         (reader().delimiter(':'), "a:b\n1:3\n4:5\n"),
         (reader().index(1), "id,a\n7,1.5\n8,2.5\n"),
         (reader().categorical("a"), "a,b\n1.5,1\n2.5,3\nmore,4\n"),

@@ -50,7 +50,7 @@ impl Table {
             None => find_decimal(&lines[body..], &fields, delimiter, usual)?,
         };
         let has_commas = decimal == Decimal::Comma;
-        notation.decimal_comma = notation.decimal_comma.or(has_commas.then_some(true));
+        notation.settle(has_commas, delimiter);
 
         let mut origin = Origin { notation, decisions: Vec::new() };
         origin.note(delimiter != b',', format!("delimiter: {:?}", char::from(delimiter)));
