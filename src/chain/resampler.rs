@@ -118,10 +118,8 @@ impl<'a> Resampler<'a> {
             let plain = (self.plain_share * count as f64) as usize;
             let counts = [plain.max(TRIAL_RUNS[0]), (count - plain).max(TRIAL_RUNS[1])];
             let runs = self.routes.run(counts, self.schedules[0], &Cluster::default(), noise);
-            let weights = runs.log_weights();
-            let MeanWeight { log, effective_samples, .. } = MeanWeight::of_sum([&weights, &[]]);
-            // Each part counts for as many samples as it is worth.
-            log_weights.extend(weights.iter().map(|weight| weight - log + effective_samples.ln()));
+            let MeanWeight { effective_samples, .. } =
+                MeanWeight::pool(&runs.log_weights(), &mut log_weights);
             effective += effective_samples;
             if effective < ENOUGH_SHARE * rows as f64 {
                 self.learn_from(&runs, noise);

@@ -68,6 +68,14 @@ pub(crate) struct MeanWeight {
 }
 
 impl MeanWeight {
+    /// Adds one part's `log_weights` to a `pool`, where it counts for as many samples as it is worth.
+    /// Returns the part's own sum.
+    pub fn pool(log_weights: &[f64], pool: &mut Vec<f64>) -> Self {
+        let sum = Self::of_sum([log_weights, &[]]);
+        pool.extend(log_weights.iter().map(|weight| weight - sum.log + sum.effective_samples.ln()));
+        sum
+    }
+
     pub fn of(log_weights: &[f64]) -> Self {
         if largest(log_weights) == f64::NEG_INFINITY {
             return Self { log: f64::NEG_INFINITY, variance: 1.0, effective_samples: 0.0 };

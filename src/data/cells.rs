@@ -168,6 +168,16 @@ impl Cells {
         self.storage.visit(row, self.columns.clone(), see);
     }
 
+    /// Calls `see(i)` for each missing cell of `row`.
+    #[inline]
+    pub fn each_gap(&self, row: usize, mut see: impl FnMut(usize)) {
+        self.visit(row, |i, value| {
+            if value.is_nan() {
+                see(i);
+            }
+        });
+    }
+
     /// Whether a cell of `row` passes `test`, which must fail for 0.
     #[inline]
     pub fn any(&self, row: usize, test: impl Fn(usize, f64) -> bool) -> bool {

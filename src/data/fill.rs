@@ -61,10 +61,11 @@ struct Stretch<'a> {
 impl<'a> Filler<'a> {
     pub fn new(rows: &'a Rows) -> Result<Self> {
         let (mut data, mut stretches) = (rows.data.clone(), Vec::new());
+        let has_unseen = rows.unseen() > 0;
         for span in rows.spans.iter().filter(|span| span.has_gaps) {
             let own = data.bands(span.source..span.source + span.cells.width()).next();
             let own = own.expect("a span is one band");
-            let kind = kind_for(&own, span, rows.unseen() > 0);
+            let kind = kind_for(&own, span, has_unseen);
             let band = Band { cells: data.conform(&own, &kind, |_| false)?, kind, ..own };
             // A column with no observed cell spells 0 and 1 as the model's does.
             for (i, index) in span.block.columns.clone().enumerate() {
@@ -84,7 +85,7 @@ impl<'a> Filler<'a> {
     /// Takes the guesses for `row` from the states of all the units.
     pub fn add_values(&mut self, row: usize, states: &[f32]) {
         for Stretch { band, decoder, guesses } in &mut self.stretches {
-            band.each_gap(row, |i| {
+            band.cells.each_gap(row, |i| {
                 let has_words = band.kind == Kind::Binary
                     && self.data.columns.get(band.first + i).words.is_some();
                 let guess = decoder.value(i, states);
@@ -96,7 +97,8 @@ impl<'a> Filler<'a> {
     pub fn add_spreads(&mut self, row: usize, sds: &[f32]) {
         let mut entries = Vec::new();
         for Stretch { band, decoder, .. } in &self.stretches {
-            band.each_gap(row, |i| entries.push(((band.first + i) as u32, decoder.spread(i, sds))));
+            band.cells
+                .each_gap(row, |i| entries.push(((band.first + i) as u32, decoder.spread(i, sds))));
         }
         self.spreads.pad(row);
         self.spreads.push_entries(entries);
@@ -117,16 +119,6 @@ impl<'a> Filler<'a> {
             let was_seen = |row, column, _: &str| !band.cells.get(row, column).is_nan();
             Band { cells: band.cells.map_values(fill).spelt_like(&band.cells, was_seen), ..band }
         }))
-    }
-}
-
-impl Band {
-    fn each_gap(&self, row: usize, mut see: impl FnMut(usize)) {
-        self.cells.visit(row, |i, value| {
-            if value.is_nan() {
-                see(i);
-            }
-        });
     }
 }
 

@@ -234,11 +234,7 @@ impl Rows {
         }
         self.absent.iter().cloned().for_each(&mut see);
         for Span { block, cells, .. } in self.spans.iter().filter(|span| span.has_gaps) {
-            cells.visit(row, |i, value| {
-                if value.is_nan() {
-                    see(block.units_of(i));
-                }
-            });
+            cells.each_gap(row, |i| see(block.units_of(i)));
         }
     }
 }

@@ -97,11 +97,7 @@ impl View<'_> {
     fn observed(&self, [rows, weight]: [f64; 2]) -> Vec<[f64; 2]> {
         let missing = self.sum(1, |cells, _, row, weight, sums| {
             if cells.may_have_gaps() && cells.any(row, |_, value| value.is_nan()) {
-                cells.visit(row, |i, value| {
-                    if value.is_nan() {
-                        add(&mut sums[i], [1.0, weight]);
-                    }
-                });
+                cells.each_gap(row, |i| add(&mut sums[i], [1.0, weight]));
             }
         });
         missing.into_iter().map(|missing| [rows - missing[0], weight - missing[1]]).collect()

@@ -131,9 +131,8 @@ impl Round {
             // A run of great weight is in a mode that had no component, so later parts start there too.
             let heavy = choose_evenly(&shares(&weights), HEAVY_STATES, noise);
             known = Batch::stack(vec![known, ends.gather(heavy.len(), |row| heavy[row])]);
-            // Each part counts for as many samples as it is worth.
-            let MeanWeight { log, effective_samples, .. } = MeanWeight::of_sum([&weights, &[]]);
-            log_weights.extend(weights.iter().map(|weight| weight - log + effective_samples.ln()));
+            let MeanWeight { log, effective_samples, .. } =
+                MeanWeight::pool(&weights, &mut log_weights);
             (log_z, effective) = (log_z + log * effective_samples, effective + effective_samples);
             states.push(ends);
             mixture = Some(found);
